@@ -1,0 +1,114 @@
+# make            build build/dlrce           make demo      train on simulated data and show the result
+# make core       the statistics alone        make test      unit and HTTP tests
+# make install    honours PREFIX and DESTDIR  make lint      formatters, linters and the type checker
+# make accuracy   error against known truth   make bench     speed beside the peers
+#
+# SANITIZE=address or SANITIZE=thread builds and tests in a folder of its own.
+
+PREFIX ?= /usr/local
+PYTHON ?= /usr/bin/python3
+BUILD := build$(if $(SANITIZE),/$(SANITIZE))
+JOBS := $(shell nproc)
+
+CORE_PACKAGES := openblas jansson libsodium
+SERVER_PACKAGES := libmicrohttpd sqlite3
+
+CFLAGS ?= -O2 -g
+WERROR ?= $(if $(CI),-Werror)
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wvla -Wstrict-prototypes \
+	-Wmissing-prototypes
+# Fused multiply-add and vector loops, without the liberties of -ffast-math.
+NUMERICS := -ffp-contract=fast -fno-math-errno -fno-trapping-math -fopenmp-simd
+HARDENING := -fstack-protector-strong $(if $(SANITIZE),,-D_FORTIFY_SOURCE=2)
+SANITIZE_address := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+SANITIZE_thread := -fsanitize=thread
+INCLUDES = -I. $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(CORE_PACKAGES)))
+LANGUAGE = -std=c11 -D_GNU_SOURCE $(INCLUDES) $(WARNINGS) $(NUMERICS) -pthread
+COMPILE = $(CC) $(LANGUAGE) $(WERROR) $(HARDENING) $(SANITIZE_$(SANITIZE)) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) -pthread $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS)
+CORE_LIBS = $(shell pkg-config --libs $(CORE_PACKAGES)) -lcsv -lm
+SERVER_LIBS = $(shell pkg-config --libs $(SERVER_PACKAGES))
+
+sources = $(sort $(shell find $(1) -name '*.c'))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
+CORE_OBJECTS := $(call objects,core)
+SERVER_OBJECTS := $(call objects,server) $(BUILD)/embedded.o
+UNIT_OBJECTS := $(call objects,tests/core)
+EMBEDDED := openapi.yaml $(sort $(wildcard migrations/*.sql))
+
+.PHONY: all core install demo test test-core test-http accuracy bench lint format clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/dlrce
+core: $(BUILD)/libdlrce.a
+
+$(BUILD)/%.o: %.c Makefile | $(BUILD)/packages-checked
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(COMPILE) -MMD -MP -c $< -o $@
+
+$(BUILD)/packages-checked: scripts/packages.sh
+	@scripts/packages.sh check build
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/embedded.o: scripts/embed.sh server/embedded.h $(EMBEDDED) | $(BUILD)/packages-checked
+	@scripts/embed.sh $(EMBEDDED) | $(COMPILE) -x c -c - -o $@
+
+$(BUILD)/libdlrce.a: $(CORE_OBJECTS)
+	@rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/dlrce: $(SERVER_OBJECTS) $(BUILD)/libdlrce.a
+	@echo "LINK $@"
+	@$(LINK) $^ $(SERVER_LIBS) $(CORE_LIBS) -o $@
+
+$(BUILD)/core-tests: $(UNIT_OBJECTS) $(BUILD)/libdlrce.a
+	@echo "LINK $@"
+	@$(LINK) $^ $(shell pkg-config --libs check) $(CORE_LIBS) -o $@
+
+install: $(BUILD)/dlrce
+	install -D -m 755 $< '$(DESTDIR)$(PREFIX)/bin/dlrce'
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/dlrce' README.md CHANGELOG.md LICENSE openapi.yaml
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/dlrce/docs' docs/*.md
+	install -d '$(DESTDIR)$(PREFIX)/lib/systemd/system'
+	sed 's|/usr/local/bin/|$(PREFIX)/bin/|' deploy/dlrce.service > '$(DESTDIR)$(PREFIX)/lib/systemd/system/dlrce.service'
+
+# Each of these installs what it lacks first, and builds in a second make, which then finds it.
+demo:
+	@scripts/packages.sh install build demo
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	@scripts/demo.sh $(BUILD)/dlrce
+
+test: test-core test-http
+
+test-core:
+	@scripts/packages.sh install build demo test
+	@$(MAKE) --no-print-directory -j$(JOBS) $(BUILD)/core-tests
+	$(BUILD)/core-tests
+
+test-http accuracy bench: export DLRCE_BINARY = $(abspath $(BUILD)/dlrce)
+test-http: | test-core
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	$(PYTHON) -m pytest tests/http
+
+accuracy:
+	@scripts/packages.sh install build test
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	$(PYTHON) -m tests.accuracy $(ARGS)
+
+bench:
+	@scripts/packages.sh install build test bench
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	scripts/bench.sh $(ARGS)
+
+lint:
+	@scripts/packages.sh install build test lint
+	scripts/lint.sh $(LANGUAGE)
+
+format:
+	git ls-files '*.c' '*.h' | xargs clang-format -i
+	$(PYTHON) -m black --quiet tests
+
+clean:
+	rm -rf build
+
+-include $(patsubst %.o,%.d,$(CORE_OBJECTS) $(SERVER_OBJECTS) $(UNIT_OBJECTS))

@@ -1,0 +1,47 @@
+#include "core/base/arena.h"
+
+#include <stdlib.h>
+
+enum { VECTOR_ALIGNMENT = 64 };
+
+/* Each allocation is its own block, so that sanitizers see an overrun of any of them. */
+struct dl_arena_block {
+    struct dl_arena_block *next;
+    char bytes[];
+};
+
+static char *allocate(struct dl_arena *arena, size_t count, size_t item_size, size_t spare) {
+    size_t size = 0;
+    struct dl_arena_block *block = NULL;
+    if (!__builtin_mul_overflow(count, item_size, &size) &&
+        !__builtin_add_overflow(size, sizeof *block + spare, &size)) {
+        block = calloc(1, size);
+    }
+    if (!block) {
+        arena->failed = true;
+        return NULL;
+    }
+    block->next = arena->blocks;
+    arena->blocks = block;
+    return block->bytes;
+}
+
+void *dl_arena_array(struct dl_arena *arena, size_t count, size_t item_size) {
+    char *bytes = allocate(arena, count, item_size, VECTOR_ALIGNMENT);
+    return bytes ? bytes + VECTOR_ALIGNMENT - (uintptr_t)bytes % VECTOR_ALIGNMENT : NULL;
+}
+
+char *dl_arena_text(struct dl_arena *arena, struct dl_text text) {
+    char *copy = allocate(arena, text.size, 1, 1);
+    return copy ? memcpy(copy, text.bytes, text.size) : NULL;
+}
+
+void dl_arena_release(struct dl_arena *arena) {
+    struct dl_arena_block *block = arena->blocks;
+    *arena = (struct dl_arena){0};
+    while (block) {
+        struct dl_arena_block *next = block->next;
+        free(block);
+        block = next;
+    }
+}

@@ -1,0 +1,26 @@
+/* The corners of jansson that need care.
+ *
+ * A builder returns a new reference, or NULL without memory. The helpers below pass a NULL on, so
+ * a document is either whole or absent and is checked once, at the end. */
+#ifndef DL_BASE_JSON_H
+#define DL_BASE_JSON_H
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+#include <jansson.h>
+
+/* The number, or null if it is not finite. */
+json_t *dl_json_number(double value);
+/* The number in `json`, or NaN if it holds anything else. */
+double dl_json_number_or_nan(const json_t *json);
+
+/* These take over `value`. If it cannot be added they free the container and set it to NULL. */
+void dl_json_append(json_t **array, json_t *value);
+void dl_json_set(json_t **object, const char *key, json_t *value);
+void dl_json_merge(json_t **object, json_t *value);
+
+/* Parses an object or array. A repeated key is an error, since either reading could be wrong. */
+enum dl_status dl_json_parse(json_t **json, struct dl_text text, struct dl_error *error);
+
+#endif

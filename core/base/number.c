@@ -1,0 +1,47 @@
+#include "core/base/number.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { ROOM = 32 };
+
+static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+                                1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
+
+/* Writes scaled / 10^decimals so that it ends at `end`, and returns where it starts. */
+static char *write_backwards(char *end, uint64_t scaled, int decimals) {
+    for (; decimals > 0 && scaled % 10 == 0; decimals--) {
+        scaled /= 10;
+    }
+    do {
+        *--end = (char)('0' + scaled % 10);
+        scaled /= 10;
+        if (--decimals == 0) {
+            *--end = '.';
+        }
+    } while (scaled > 0 || decimals >= 0);
+    return end;
+}
+
+void dl_number_append(struct dl_buffer *buffer, double value, int digits) {
+    char text[ROOM];
+    double size = fabs(value);
+    if (!isfinite(value)) {
+        return;
+    }
+    /* Outside this range printf turns to an exponent, which is rare enough to leave to it. */
+    if (size != 0 && (size < 1e-4 || size >= powers[digits] - 0.5)) {
+        dl_buffer_append(buffer, text, (size_t)snprintf(text, ROOM, "%.*g", digits, value));
+        return;
+    }
+    int decimals = digits + 3;
+    while (decimals > 0 && size * powers[decimals] >= powers[digits]) {
+        decimals--;
+    }
+    char *start = write_backwards(text + ROOM, (uint64_t)llrint(size * powers[decimals]), decimals);
+    if (value < 0) {
+        *--start = '-';
+    }
+    dl_buffer_append(buffer, start, (size_t)(text + ROOM - start));
+}

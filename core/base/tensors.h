@@ -1,0 +1,44 @@
+/* A set of named arrays: all that a method learns, and all that it needs to resume.
+ * Any number of threads may read a set that nobody is changing. */
+#ifndef DL_BASE_TENSORS_H
+#define DL_BASE_TENSORS_H
+
+#include "core/base/error.h"
+
+enum dl_dtype { DL_U8, DL_I32, DL_F32, DL_F64, DL_DTYPE_COUNT };
+
+enum { DL_TENSOR_NAME_SIZE = 64 };
+
+struct dl_tensor {
+    char name[DL_TENSOR_NAME_SIZE];
+    enum dl_dtype dtype;
+    size_t rows;
+    size_t columns;
+    void *data; /* [rows][columns] */
+};
+
+/* Sorted by name, and owns the data. A zeroed set is empty. */
+struct dl_tensors {
+    struct dl_tensor *items;
+    size_t count;
+};
+
+size_t dl_dtype_size(enum dl_dtype dtype);
+size_t dl_tensor_size(const struct dl_tensor *tensor);
+
+/* Copies `data` in, replacing any tensor of that name. */
+enum dl_status dl_tensors_put(struct dl_tensors *tensors, const char *name, enum dl_dtype dtype,
+                              const void *data, size_t rows, size_t columns,
+                              struct dl_error *error);
+
+/* Borrowed until the set changes; NULL if absent. */
+const struct dl_tensor *dl_tensors_find(const struct dl_tensors *tensors, const char *name);
+
+/* The borrowed data of a tensor with exactly this type and shape, or NULL. */
+const void *dl_tensors_get(const struct dl_tensors *tensors, const char *name, enum dl_dtype dtype,
+                           size_t rows, size_t columns);
+
+bool dl_tensors_are_finite(const struct dl_tensors *tensors);
+void dl_tensors_release(struct dl_tensors *tensors);
+
+#endif

@@ -1,0 +1,92 @@
+#include "core/base/text.h"
+
+#include <jansson.h>
+#include <strings.h>
+
+enum { EXCERPT_BYTES = 60 };
+
+static bool is_blank(char byte) {
+    return byte == ' ' || byte == '\t';
+}
+
+struct dl_text dl_text_trim(struct dl_text text) {
+    static const char no_break_space[] = "\xC2\xA0";
+    while (text.size) {
+        char first = text.bytes[0];
+        char last = text.bytes[text.size - 1];
+        if (is_blank(first)) {
+            text.bytes++;
+            text.size--;
+        } else if (is_blank(last)) {
+            text.size--;
+        } else if (!(first == no_break_space[0] && dl_text_strip_prefix(&text, no_break_space)) &&
+                   !(last == no_break_space[1] && dl_text_strip_suffix(&text, no_break_space))) {
+            break;
+        }
+    }
+    return text;
+}
+
+bool dl_text_is_one_of(struct dl_text text, const char *const *words) {
+    for (; *words; words++) {
+        if (strlen(*words) == text.size && strncasecmp(*words, text.bytes, text.size) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+int dl_text_index(const char *name, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(names[i], name) == 0) {
+            return (int)i;
+        }
+    }
+    return -1;
+}
+
+bool dl_text_strip_prefix(struct dl_text *text, const char *affix) {
+    size_t size = strlen(affix);
+    if (text->size < size || memcmp(text->bytes, affix, size) != 0) {
+        return false;
+    }
+    text->bytes += size;
+    text->size -= size;
+    return true;
+}
+
+bool dl_text_strip_suffix(struct dl_text *text, const char *affix) {
+    size_t size = strlen(affix);
+    if (text->size < size || memcmp(text->bytes + text->size - size, affix, size) != 0) {
+        return false;
+    }
+    text->size -= size;
+    return true;
+}
+
+bool dl_text_is_utf8(struct dl_text text) {
+    /* Asking jansson means that all text we accept can later be written as JSON. */
+    json_t *string = json_stringn(text.bytes, text.size);
+    bool valid = string != NULL;
+    json_decref(string);
+    return valid;
+}
+
+void dl_text_mend(char *message) {
+    if (dl_text_is_utf8(dl_text_of(message))) {
+        return;
+    }
+    for (; *message; message++) {
+        if (*message & 0x80) {
+            *message = '?';
+        }
+    }
+}
+
+int dl_text_excerpt(struct dl_text text) {
+    size_t size = dl_min(text.size, EXCERPT_BYTES);
+    while (size > 0 && size < text.size && (text.bytes[size] & 0xC0) == 0x80) {
+        size--;
+    }
+    return (int)size;
+}

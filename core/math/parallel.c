@@ -1,0 +1,111 @@
+#include "core/math/parallel.h"
+
+#include <pthread.h>
+
+enum { MAX_HELPERS = 255 };
+
+struct helper {
+    pthread_t thread;
+    struct loop *loop;
+    bool joinable;
+    atomic_bool working;
+};
+
+struct loop {
+    struct dl_cores *cores;
+    size_t count;
+    dl_task *task;
+    void *payload;
+    atomic_size_t next;
+    pthread_mutex_t lock; /* guards the two fields below */
+    size_t failed_index;
+    struct dl_error *error;
+    struct helper helpers[MAX_HELPERS]; /* started and joined by the calling thread alone */
+};
+
+/* False when no task is left. */
+static bool run_next_task(struct loop *loop) {
+    size_t index = atomic_fetch_add(&loop->next, 1);
+    if (index >= loop->count) {
+        return false;
+    }
+    struct dl_error error;
+    if (loop->task(index, loop->payload, &error) != DL_OK) {
+        atomic_store(&loop->next, loop->count);
+        pthread_mutex_lock(&loop->lock);
+        if (index < loop->failed_index) {
+            loop->failed_index = index;
+            *loop->error = error;
+        }
+        pthread_mutex_unlock(&loop->lock);
+    }
+    return true;
+}
+
+static void *help(void *argument) {
+    struct helper *helper = argument;
+    struct dl_cores *cores = helper->loop->cores;
+    while (atomic_load(&cores->busy) <= cores->total && run_next_task(helper->loop)) {
+    }
+    atomic_fetch_sub(&cores->busy, 1);
+    atomic_store(&helper->working, false);
+    return NULL;
+}
+
+static bool borrow_core(struct dl_cores *cores) {
+    int busy = atomic_load(&cores->busy);
+    while (busy < cores->total) {
+        if (atomic_compare_exchange_weak(&cores->busy, &busy, busy + 1)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void join(struct helper *helper) {
+    if (helper->joinable) {
+        pthread_join(helper->thread, NULL);
+        helper->joinable = false;
+    }
+}
+
+static void recruit(struct loop *loop, size_t most) {
+    for (size_t i = 0; i < most && atomic_load(&loop->next) + 1 < loop->count; i++) {
+        struct helper *helper = &loop->helpers[i];
+        if (atomic_load(&helper->working)) {
+            continue;
+        }
+        if (!borrow_core(loop->cores)) {
+            return;
+        }
+        join(helper);
+        helper->loop = loop;
+        atomic_store(&helper->working, true);
+        helper->joinable = pthread_create(&helper->thread, NULL, help, helper) == 0;
+        if (!helper->joinable) { /* the calling thread can do it all */
+            atomic_store(&helper->working, false);
+            atomic_fetch_sub(&loop->cores->busy, 1);
+            return;
+        }
+    }
+}
+
+enum dl_status dl_parallel_for(struct dl_cores *cores, size_t count, dl_task *task, void *payload,
+                               struct dl_error *error) {
+    struct loop loop = {.cores = cores,
+                        .count = count,
+                        .task = task,
+                        .payload = payload,
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .failed_index = SIZE_MAX,
+                        .error = error};
+    size_t most = cores && cores->total > 1 ? dl_min((size_t)cores->total - 1, MAX_HELPERS) : 0;
+    do {
+        recruit(&loop, most);
+    } while (run_next_task(&loop));
+    for (size_t i = 0; i < most; i++) {
+        join(&loop.helpers[i]);
+    }
+    pthread_mutex_destroy(&loop.lock);
+    return loop.failed_index == SIZE_MAX ? DL_OK : error->status;
+}

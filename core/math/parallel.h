@@ -1,0 +1,24 @@
+/* A parallel loop that spreads over whichever cores are idle. Any thread may call. */
+#ifndef DL_MATH_PARALLEL_H
+#define DL_MATH_PARALLEL_H
+
+#include "core/base/error.h"
+
+#include <stdatomic.h>
+
+/* The cores that all fits of a process share. Start from {.total = N}. A thread adds 1 to `busy`
+ * for as long as it does heavy work; the loop does so for the threads that it starts. */
+struct dl_cores {
+    int total;
+    atomic_int busy;
+};
+
+typedef enum dl_status dl_task(size_t index, void *payload, struct dl_error *error);
+
+/* Runs `task` for each index below `count`, on the calling thread and on borrowed cores, which it
+ * hands back between tasks when others need them. NULL `cores` means the calling thread alone.
+ * After a failure no new task starts, and the error is that of the lowest failed index. */
+enum dl_status dl_parallel_for(struct dl_cores *cores, size_t count, dl_task *task, void *payload,
+                               struct dl_error *error);
+
+#endif

@@ -1,0 +1,51 @@
+#!/usr/bin/env bash
+# The Debian packages that each task needs.
+#   packages.sh install GROUP...   installs those that are missing, through sudo when not root
+#   packages.sh check GROUP...     only names them
+#   packages.sh list GROUP...      prints them all
+set -euo pipefail
+
+declare -A groups=(
+    [build]="gcc make libc6-dev pkg-config libopenblas-pthread-dev libjansson-dev libsodium-dev
+             libcsv-dev libmicrohttpd-dev libsqlite3-dev"
+    [demo]="curl jq"
+    [test]="check python3 python3-pytest python3-jsonschema python3-yaml python3-numpy"
+    [bench]="wrk"
+    [lint]="git clang-format clang-tidy shellcheck black python3-flake8 python3-mypy"
+)
+
+action=$1
+shift
+wanted=()
+for group in "$@"; do
+    read -r -d '' -a names <<<"${groups[$group]}" || true
+    wanted+=("${names[@]}")
+done
+
+if [[ $action == list ]]; then
+    echo "${wanted[@]}"
+    exit
+fi
+if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian. If the next step fails, install its equivalents of: ${wanted[*]}" >&2
+    exit
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+    state=$(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null || true)
+    [[ $state == installed* ]] || missing+=("$package")
+done
+((${#missing[@]})) || exit 0
+
+if [[ $action == check ]]; then
+    echo "These packages are missing: ${missing[*]}" >&2
+    echo "If the build fails, run: scripts/packages.sh install $*" >&2
+    exit
+fi
+as_root=()
+((EUID == 0)) || as_root=(sudo)
+echo "Installing missing packages${as_root:+ through sudo}: ${missing[*]}"
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
