@@ -1,0 +1,93 @@
+#include "core/table/binary.h"
+
+#include <math.h>
+#include <stdio.h>
+
+struct dl_distinct dl_column_distinct(const struct dl_column *column, size_t rows) {
+    struct dl_distinct distinct = {{NAN, NAN}, 0};
+    for (size_t row = 0; row < rows && distinct.count < 3; row++) {
+        double value = column->values[row];
+        if (!isnan(value) && value != distinct.values[0] && value != distinct.values[1]) {
+            if (distinct.count < 2) {
+                distinct.values[distinct.count] = value;
+            }
+            distinct.count++;
+        }
+    }
+    if (distinct.values[0] > distinct.values[1]) {
+        return (struct dl_distinct){{distinct.values[1], distinct.values[0]}, distinct.count};
+    }
+    return distinct;
+}
+
+/* With `text` filled for every kind, so that any label can go in a message. */
+static struct dl_label label_of(const struct dl_column *column, double value) {
+    struct dl_label label = {.kind = DL_LABEL_TEXT, .number = value};
+    if (column->type == DL_TYPE_NUMBER) {
+        label.kind = DL_LABEL_NUMBER;
+        snprintf(label.text, sizeof label.text, "%.15g", value);
+    } else if (column->type == DL_TYPE_YES_NO) {
+        snprintf(label.text, sizeof label.text, "%s", value == 1 ? "yes" : "no");
+    } else {
+        snprintf(label.text, sizeof label.text, "%s", column->levels.labels[(size_t)value]);
+    }
+    return label;
+}
+
+/* The value in `column` that `label` names, or else one that the column cannot hold. */
+static double value_of(const struct dl_column *column, const struct dl_label *label) {
+    if (label->kind != DL_LABEL_TEXT && column->type != DL_TYPE_CATEGORY) {
+        return label->number;
+    }
+    char number[32];
+    snprintf(number, sizeof number, "%.15g", label->number);
+    struct dl_text text =
+        dl_text_trim(dl_text_of(label->kind == DL_LABEL_TEXT ? label->text : number));
+    if (column->type == DL_TYPE_NUMBER) {
+        return dl_cell_numbers(text).value[column->decimal == DL_DECIMAL_COMMA];
+    }
+    return column->type == DL_TYPE_YES_NO ? dl_cell_yes_no(text)
+                                          : dl_levels_find(&column->levels, text);
+}
+
+/* The value that plainly means "yes", or NaN. */
+static double plain_choice(const struct dl_column *column, const double values[2]) {
+    static const char *const treated[] = {"treated", "treatment", "exposed", "intervention", NULL};
+    static const char *const control[] = {"control", "untreated", "unexposed", "placebo", NULL};
+    if (column->type != DL_TYPE_CATEGORY) {
+        return values[0] == 0 && values[1] == 1 ? 1 : NAN;
+    }
+    char *const *labels = column->levels.labels;
+    for (int i = 0; i < 2; i++) {
+        if (dl_text_is_one_of(dl_text_of(labels[(size_t)values[i]]), treated) &&
+            dl_text_is_one_of(dl_text_of(labels[(size_t)values[!i]]), control)) {
+            return values[i];
+        }
+    }
+    return NAN;
+}
+
+enum dl_status dl_column_to_binary(struct dl_column *column, size_t rows, struct dl_label *label,
+                                   const char *key, struct dl_error *error) {
+    struct dl_distinct distinct = dl_column_distinct(column, rows);
+    bool absent = label->kind == DL_LABEL_ABSENT;
+    double chosen = absent ? plain_choice(column, distinct.values) : value_of(column, label);
+    if (chosen != distinct.values[0] && chosen != distinct.values[1]) {
+        struct dl_label first = label_of(column, distinct.values[0]);
+        struct dl_label second = label_of(column, distinct.values[1]);
+        dl_error_set(error, DL_INVALID, absent ? "ambiguous_coding" : "unknown_value",
+                     "Column \"%s\" holds \"%s\" and \"%s\". Set %s to the one that means yes; "
+                     "the sign of the effect depends on it.",
+                     column->name, first.text, second.text, key);
+        return dl_error_at_key(error, key);
+    }
+    if (absent) {
+        *label = label_of(column, chosen);
+    }
+    for (size_t row = 0; row < rows; row++) {
+        if (!isnan(column->values[row])) {
+            column->values[row] = column->values[row] == chosen;
+        }
+    }
+    return DL_OK;
+}

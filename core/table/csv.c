@@ -1,0 +1,113 @@
+#include "core/table/csv.h"
+
+#include "core/table/limits.h"
+
+#include <stdlib.h>
+
+struct dl_csv {
+    struct dl_records *records;
+    struct dl_row_sink sink;
+    size_t header_line;
+    size_t width;       /* 0 until the header is read */
+    size_t named_width; /* without the nameless cells that trailing separators leave */
+    size_t rows;
+    size_t title_rows;
+    size_t blank_rows;
+    struct dl_text padded[DL_MAX_COLUMNS + 1];
+};
+
+static size_t width_without_empty_tail(const struct dl_record *record) {
+    size_t width = record->count;
+    while (width > 0 && record->cells[width - 1].size == 0) {
+        width--;
+    }
+    return width;
+}
+
+static enum dl_status take_row(struct dl_csv *csv, const struct dl_record *record,
+                               struct dl_error *error) {
+    if (record->count < csv->named_width || width_without_empty_tail(record) > csv->width) {
+        dl_error_set(error, DL_INVALID, "ragged_row",
+                     "Line %zu has %zu fields, but the header has %zu. %s", record->line,
+                     record->count, csv->width,
+                     record->count < csv->width
+                         ? "Give every column a field, an empty one where the value is missing."
+                         : "Put quotes around any value that contains the separator.");
+        return dl_error_at_line(error, record->line, dl_min(record->count, csv->width) + 1);
+    }
+    if (++csv->rows > DL_MAX_ROWS) {
+        return DL_FAIL(error, DL_TOO_LARGE, "too_many_rows",
+                       "The table has more than the limit of %d rows.", DL_MAX_ROWS);
+    }
+    struct dl_record row = *record;
+    row.count = csv->width;
+    if (record->count < csv->width) {
+        for (size_t i = 0; i < csv->width; i++) {
+            csv->padded[i] = i < record->count ? record->cells[i] : dl_text_of("");
+        }
+        row.cells = csv->padded;
+    }
+    return csv->sink.row(&row, csv->sink.payload, error);
+}
+
+static enum dl_status take_record(const struct dl_record *record, void *payload,
+                                  struct dl_error *error) {
+    struct dl_csv *csv = payload;
+    if (record->filled == 0) {
+        csv->blank_rows++;
+        return DL_OK;
+    }
+    if (record->line < csv->header_line) {
+        csv->title_rows++;
+        return DL_OK;
+    }
+    if (csv->width > 0) {
+        return take_row(csv, record, error);
+    }
+    csv->width = record->count;
+    csv->named_width = width_without_empty_tail(record);
+    return csv->sink.header ? csv->sink.header(record, csv->sink.payload, error) : DL_OK;
+}
+
+struct dl_csv *dl_csv_create(struct dl_dialect dialect, struct dl_row_sink sink) {
+    struct dl_csv *csv = calloc(1, sizeof *csv);
+    if (!csv) {
+        return NULL;
+    }
+    csv->sink = sink;
+    csv->header_line = dialect.header_line;
+    csv->records = dl_records_create(dialect.separator, take_record, csv);
+    if (!csv->records) {
+        free(csv);
+        return NULL;
+    }
+    return csv;
+}
+
+enum dl_status dl_csv_feed(struct dl_csv *csv, struct dl_text piece, struct dl_error *error) {
+    return dl_records_feed(csv->records, piece, error);
+}
+
+enum dl_status dl_csv_finish(struct dl_csv *csv, struct dl_error *error) {
+    enum dl_status status = dl_records_finish(csv->records, error);
+    if (status == DL_OK && csv->rows == 0) {
+        dl_error_set(error, DL_INVALID, "no_rows", "The table has no rows below its header.");
+        return dl_error_at_line(error, csv->header_line, 0);
+    }
+    return status;
+}
+
+size_t dl_csv_title_rows(const struct dl_csv *csv) {
+    return csv->title_rows;
+}
+
+size_t dl_csv_blank_rows(const struct dl_csv *csv) {
+    return csv->blank_rows;
+}
+
+void dl_csv_destroy(struct dl_csv *csv) {
+    if (csv) {
+        dl_records_destroy(csv->records);
+        free(csv);
+    }
+}

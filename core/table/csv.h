@@ -1,0 +1,29 @@
+/* Reads delimited text as a header and rows of equal width. One thread at a time. */
+#ifndef DL_TABLE_CSV_H
+#define DL_TABLE_CSV_H
+
+#include "core/table/dialect.h"
+#include "core/table/records.h"
+
+/* `header` may be NULL. Each row has exactly the header's count of cells; blank rows are skipped.
+ */
+struct dl_row_sink {
+    dl_record_sink *header;
+    dl_record_sink *row;
+    void *payload;
+};
+
+struct dl_csv;
+
+/* NULL without memory. */
+struct dl_csv *dl_csv_create(struct dl_dialect dialect, struct dl_row_sink sink);
+
+/* As for dl_records. Finishing fails if there was no row. */
+enum dl_status dl_csv_feed(struct dl_csv *csv, struct dl_text piece, struct dl_error *error);
+enum dl_status dl_csv_finish(struct dl_csv *csv, struct dl_error *error);
+
+size_t dl_csv_title_rows(const struct dl_csv *csv);
+size_t dl_csv_blank_rows(const struct dl_csv *csv);
+void dl_csv_destroy(struct dl_csv *csv);
+
+#endif

@@ -1,0 +1,165 @@
+#include "core/table/load.h"
+
+#include "core/table/csv.h"
+#include "core/table/limits.h"
+
+#include <stdio.h>
+
+struct loading {
+    struct dl_table *table;
+    size_t row;
+    size_t positions[DL_MAX_COLUMNS]; /* of the table's columns in the file */
+};
+
+static enum dl_status next_of_text(struct dl_text *piece, void *payload, struct dl_error *error) {
+    (void)error;
+    struct dl_text *text = payload;
+    *piece = *text;
+    text->size = 0;
+    return DL_OK;
+}
+
+struct dl_source dl_source_of_text(struct dl_text *text) {
+    return (struct dl_source){next_of_text, text};
+}
+
+/* Fails, listing them, if `has` says of any of the table's columns that `input` lacks it. */
+static enum dl_status require_columns(const struct dl_table *table,
+                                      bool (*has)(const void *input, const char *name),
+                                      const void *input, struct dl_error *error) {
+    char names[768];
+    size_t size = 0;
+    for (size_t i = 0; i < table->column_count && size + DL_MAX_NAME_BYTES + 8 < sizeof names;
+         i++) {
+        const char *name = table->columns[i].name;
+        if (!has(input, name)) {
+            size += (size_t)snprintf(names + size, sizeof names - size, "%s\"%s\"",
+                                     size ? ", " : "", name);
+        }
+    }
+    return size == 0 ? DL_OK
+                     : DL_FAIL(error, DL_INVALID, "absent_columns",
+                               "The model needs these columns too: %s. Send null or an empty cell "
+                               "where a value is missing.",
+                               names);
+}
+
+static bool profile_has(const void *profile, const char *name) {
+    return dl_profile_find(profile, name) != NULL;
+}
+
+static bool object_has(const void *object, const char *name) {
+    return json_object_get(object, name) != NULL;
+}
+
+static enum dl_status fail_changed(struct dl_error *error) {
+    return DL_FAIL(error, DL_FAILED, "damaged_store", "The table does not match its profile.");
+}
+
+static enum dl_status take_row(const struct dl_record *record, void *payload,
+                               struct dl_error *error) {
+    struct loading *loading = payload;
+    struct dl_table *table = loading->table;
+    for (size_t i = 0; i < table->column_count; i++) {
+        size_t position = loading->positions[i];
+        if (loading->row == table->rows || position >= record->count) {
+            return fail_changed(error);
+        }
+        if (dl_column_read(&table->columns[i], loading->row, record->cells[position], error)) {
+            dl_error_set(error, error->status, error->code, "Line %zu: %s", record->line,
+                         error->detail);
+            return dl_error_at_line(error, record->line, position + 1);
+        }
+    }
+    loading->row++;
+    return DL_OK;
+}
+
+enum dl_status dl_load_csv(struct dl_table *table, const struct dl_profile *profile,
+                           struct dl_source source, struct dl_error *error) {
+    if (require_columns(table, profile_has, profile, error) != DL_OK) {
+        return error->status;
+    }
+    struct loading loading = {.table = table};
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct dl_column_profile *found = dl_profile_find(profile, table->columns[i].name);
+        loading.positions[i] = found->position;
+        table->columns[i].decimal = found->decimal;
+    }
+    struct dl_csv *csv =
+        dl_csv_create(profile->dialect, (struct dl_row_sink){NULL, take_row, &loading});
+    enum dl_status status = csv ? DL_OK : dl_fail_memory(error);
+    for (bool more = true; more && status == DL_OK;) {
+        struct dl_text piece = {0};
+        status = source.next(&piece, source.payload, error);
+        more = piece.size > 0;
+        if (status == DL_OK) {
+            status = more ? dl_csv_feed(csv, piece, error) : dl_csv_finish(csv, error);
+        }
+    }
+    dl_csv_destroy(csv);
+    return status == DL_OK && loading.row != table->rows ? fail_changed(error) : status;
+}
+
+static enum dl_status read_json_value(struct dl_column *column, size_t row, const json_t *value,
+                                      struct dl_error *error) {
+    char number[32];
+    const char *text = "";
+    switch (json_typeof(value)) {
+    case JSON_INTEGER:
+    case JSON_REAL:
+        if (column->type == DL_TYPE_NUMBER) {
+            column->values[row] = json_number_value(value);
+            return DL_OK;
+        }
+        snprintf(number, sizeof number, "%.15g", json_number_value(value));
+        text = number;
+        break;
+    case JSON_TRUE:
+        text = column->type == DL_TYPE_NUMBER ? "1" : "true";
+        break;
+    case JSON_FALSE:
+        text = column->type == DL_TYPE_NUMBER ? "0" : "false";
+        break;
+    case JSON_STRING:
+        text = json_string_value(value);
+        break;
+    case JSON_NULL:
+        break;
+    default:
+        return DL_FAIL(error, DL_INVALID, "invalid_field",
+                       "\"%s\" must be a number, a string, true, false or null.", column->name);
+    }
+    /* In JSON a point is the decimal mark, but a string such as "1,234" could be either. */
+    column->decimal =
+        strchr(text, ',') && !strchr(text, '.') ? DL_DECIMAL_UNKNOWN : DL_DECIMAL_POINT;
+    return dl_column_read(column, row, dl_text_trim(dl_text_of(text)), error);
+}
+
+static enum dl_status read_json_row(struct dl_table *table, size_t row, const json_t *object,
+                                    struct dl_error *error) {
+    if (!json_is_object(object)) {
+        return DL_FAIL(error, DL_INVALID, "invalid_field",
+                       "Each row must be an object of column names and values.");
+    }
+    for (size_t i = 0; i < table->column_count; i++) {
+        struct dl_column *column = &table->columns[i];
+        const json_t *value = json_object_get(object, column->name);
+        if (!value) {
+            return require_columns(table, object_has, object, error);
+        }
+        if (read_json_value(column, row, value, error) != DL_OK) {
+            return dl_error_at_key(error, column->name);
+        }
+    }
+    return DL_OK;
+}
+
+enum dl_status dl_load_json_rows(struct dl_table *table, json_t *rows, struct dl_error *error) {
+    for (size_t row = 0; row < table->rows; row++) {
+        if (read_json_row(table, row, json_array_get(rows, row), error) != DL_OK) {
+            return dl_error_at_index(error, row);
+        }
+    }
+    return DL_OK;
+}

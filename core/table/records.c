@@ -1,0 +1,174 @@
+#include "core/table/records.h"
+
+#include "core/base/buffer.h"
+#include "core/table/limits.h"
+
+#include <csv.h>
+#include <stdlib.h>
+
+/* libcsv cannot be stopped from a callback, so it gets slices and we check between them. */
+enum { SLICE_BYTES = 16 << 10 };
+/* One more, for the empty cell after a trailing separator. */
+enum { MAX_CELLS = DL_MAX_COLUMNS + 1 };
+
+struct dl_records {
+    struct csv_parser parser;
+    dl_record_sink *sink;
+    void *payload;
+    struct dl_error fault; /* the first one; the callbacks do nothing after it */
+    bool started;
+    bool after_return; /* the last record ended in CR, so an LF now is the same line end */
+    size_t line;
+    struct dl_buffer text; /* the record's cells, each followed by a space */
+    size_t count;
+    struct dl_text cells[MAX_CELLS];
+};
+
+static void fail_long_field(struct dl_records *records) {
+    dl_error_set(&records->fault, DL_TOO_LARGE, "field_too_long",
+                 "A field on line %zu is longer than the limit of %d bytes. Check that line for a "
+                 "quote that is never closed.",
+                 records->line, DL_MAX_FIELD_BYTES);
+    dl_error_at_line(&records->fault, records->line, records->count + 1);
+}
+
+static void on_cell(void *bytes, size_t size, void *payload) {
+    struct dl_records *records = payload;
+    if (records->fault.status != DL_OK) {
+        return;
+    }
+    if (size > DL_MAX_FIELD_BYTES) {
+        fail_long_field(records);
+        return;
+    }
+    if (records->count + (size > 0) > DL_MAX_COLUMNS) {
+        dl_error_set(&records->fault, DL_TOO_LARGE, "too_many_columns",
+                     "Line %zu has more than the limit of %d columns.", records->line,
+                     DL_MAX_COLUMNS);
+        dl_error_at_line(&records->fault, records->line, 0);
+        return;
+    }
+    char *room = dl_buffer_reserve(&records->text, size + 1);
+    if (!room) {
+        dl_buffer_check(&records->text, "A row", &records->fault);
+        dl_error_at_line(&records->fault, records->line, 0);
+        return;
+    }
+    memcpy(room, bytes ? bytes : "", size);
+    room[size] = ' ';
+    records->text.size += size + 1;
+    records->cells[records->count++].size = size;
+}
+
+static bool is_printable_ascii(struct dl_text text) {
+    unsigned char other = 0;
+#pragma omp simd reduction(| : other)
+    for (size_t i = 0; i < text.size; i++) {
+        other |= (signed char)text.bytes[i] < ' ';
+    }
+    return !other;
+}
+
+/* For a record that is not plain ASCII: checks its encoding and counts its inner line breaks. */
+static enum dl_status inspect(struct dl_records *records, struct dl_text text) {
+    if (memchr(text.bytes, '\0', text.size) || !dl_text_is_utf8(text)) {
+        dl_error_set(&records->fault, DL_INVALID, "not_utf8",
+                     "Line %zu is not UTF-8 text. Save the table as \"CSV UTF-8\", or convert it "
+                     "with iconv.",
+                     records->line);
+        return dl_error_at_line(&records->fault, records->line, 0);
+    }
+    for (size_t i = 0; i + 1 < text.size; i++) {
+        char byte = text.bytes[i];
+        records->line += byte == '\n' || (byte == '\r' && text.bytes[i + 1] != '\n');
+    }
+    return DL_OK;
+}
+
+static void on_record(int terminator, void *payload) {
+    struct dl_records *records = payload;
+    bool ends_crlf = records->after_return && terminator == '\n' && records->count == 0;
+    records->after_return = terminator == '\r';
+    if (records->fault.status != DL_OK || ends_crlf) {
+        return;
+    }
+    struct dl_record record = {records->cells, records->count, 0, records->line};
+    struct dl_text text = {records->text.bytes, records->text.size};
+    if (!is_printable_ascii(text) && inspect(records, text) != DL_OK) {
+        return;
+    }
+    for (size_t i = 0; i < records->count; i++) {
+        struct dl_text cell = {text.bytes, records->cells[i].size};
+        text.bytes += cell.size + 1;
+        records->cells[i] = dl_text_trim(cell);
+        record.filled += records->cells[i].size > 0;
+    }
+    records->sink(&record, records->payload, &records->fault);
+    records->line++;
+    records->count = 0;
+    records->text.size = 0;
+}
+
+struct dl_records *dl_records_create(char separator, dl_record_sink *sink, void *payload) {
+    struct dl_records *records = calloc(1, sizeof *records);
+    if (!records) {
+        return NULL;
+    }
+    /* Strict, because a lenient parser lets one stray quote silently join two rows. */
+    csv_init(&records->parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL);
+    csv_set_delim(&records->parser, (unsigned char)separator);
+    csv_set_blk_size(&records->parser, SLICE_BYTES);
+    records->sink = sink;
+    records->payload = payload;
+    records->line = 1;
+    records->text.limit = DL_MAX_ROW_BYTES;
+    return records;
+}
+
+static enum dl_status conclude(struct dl_records *records, bool parsed, struct dl_error *error) {
+    if (records->fault.status == DL_OK && !parsed) {
+        if (csv_error(&records->parser) != CSV_EPARSE) {
+            return dl_fail_memory(error);
+        }
+        dl_error_set(&records->fault, DL_INVALID, "bad_quote",
+                     "Field %zu on line %zu has a quote that is unclosed or out of place. Wrap "
+                     "the whole field in quotes, and double each quote inside it.",
+                     records->count + 1, records->line);
+        dl_error_at_line(&records->fault, records->line, records->count + 1);
+    }
+    if (records->fault.status != DL_OK) {
+        *error = records->fault;
+    }
+    return records->fault.status;
+}
+
+enum dl_status dl_records_feed(struct dl_records *records, struct dl_text piece,
+                               struct dl_error *error) {
+    if (!records->started) {
+        dl_text_strip_prefix(&piece, "\xEF\xBB\xBF");
+        records->started = true;
+    }
+    bool parsed = true;
+    for (size_t at = 0; at < piece.size && parsed && !records->fault.status; at += SLICE_BYTES) {
+        size_t size = dl_min(SLICE_BYTES, piece.size - at);
+        parsed = csv_parse(&records->parser, piece.bytes + at, size, on_cell, on_record, records) ==
+                 size;
+        if (!records->fault.status &&
+            csv_get_buffer_size(&records->parser) > DL_MAX_FIELD_BYTES + 2 * SLICE_BYTES) {
+            fail_long_field(records);
+        }
+    }
+    return conclude(records, parsed, error);
+}
+
+enum dl_status dl_records_finish(struct dl_records *records, struct dl_error *error) {
+    return conclude(records, csv_fini(&records->parser, on_cell, on_record, records) == 0, error);
+}
+
+void dl_records_destroy(struct dl_records *records) {
+    if (records) {
+        csv_free(&records->parser);
+        dl_buffer_release(&records->text);
+        free(records);
+    }
+}

@@ -1,0 +1,31 @@
+/* Splits delimited text into records, as its bytes arrive. One thread at a time. */
+#ifndef DL_TABLE_RECORDS_H
+#define DL_TABLE_RECORDS_H
+
+#include "core/base/error.h"
+#include "core/base/text.h"
+
+/* Borrowed for the length of the callback. */
+struct dl_record {
+    const struct dl_text *cells; /* [count], trimmed, valid UTF-8 */
+    size_t count;                /* 0 for an empty line */
+    size_t filled;               /* cells that are not empty */
+    size_t line;                 /* where it starts, from 1 */
+};
+
+typedef enum dl_status dl_record_sink(const struct dl_record *record, void *payload,
+                                      struct dl_error *error);
+
+struct dl_records;
+
+/* NULL without memory. */
+struct dl_records *dl_records_create(char separator, dl_record_sink *sink, void *payload);
+
+/* Pieces may be cut anywhere, except inside a leading byte-order mark. After a failure, here or in
+ * the sink, only destroy may follow. */
+enum dl_status dl_records_feed(struct dl_records *records, struct dl_text piece,
+                               struct dl_error *error);
+enum dl_status dl_records_finish(struct dl_records *records, struct dl_error *error);
+void dl_records_destroy(struct dl_records *records);
+
+#endif

@@ -1,0 +1,170 @@
+#include "core/table/study.h"
+
+#include "core/math/random.h"
+#include "core/table/binary.h"
+#include "core/table/screen.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* Carries the outcome along, since it settles most comparisons without a visit to the table. */
+struct sort_item {
+    double outcome;
+    uint32_t row;
+};
+
+static int compare_values(double a, double b) {
+    return isnan(a) || isnan(b) ? (isnan(a) != 0) - (isnan(b) != 0) : (a > b) - (a < b);
+}
+
+static int compare_rows(const void *left, const void *right, void *payload) {
+    const struct sort_item *a = left;
+    const struct sort_item *b = right;
+    const struct dl_table *table = payload;
+    int order = compare_values(a->outcome, b->outcome);
+    for (size_t i = DL_CAST_TREATMENT; order == 0 && i < table->column_count; i++) {
+        order = compare_values(table->columns[i].values[a->row], table->columns[i].values[b->row]);
+    }
+    return order ? order : compare_values(a->row, b->row);
+}
+
+/* Drops the rows that lack a treatment or an outcome, and puts the rest in the study's order. */
+static enum dl_status choose_rows(struct dl_study *study, struct dl_table *table, uint64_t seed,
+                                  struct dl_error *error) {
+    study->file_rows = table->rows;
+    struct sort_item *items = reallocarray(NULL, table->rows, sizeof *items);
+    study->source_row = dl_arena_array(&study->arena, table->rows, sizeof *study->source_row);
+    if (!items || !study->source_row) {
+        free(items);
+        return dl_fail_memory(error);
+    }
+    const double *outcome = table->columns[DL_CAST_OUTCOME].values;
+    const double *treatment = table->columns[DL_CAST_TREATMENT].values;
+    for (uint32_t row = 0; row < table->rows; row++) {
+        if (!isnan(outcome[row]) && !isnan(treatment[row])) {
+            items[study->rows++] = (struct sort_item){outcome[row], row};
+            study->treated_rows += treatment[row] == 1;
+        }
+    }
+    qsort_r(items, study->rows, sizeof *items, compare_rows, table);
+    for (size_t i = 0; i < study->rows; i++) {
+        study->source_row[i] = items[i].row;
+    }
+    free(items);
+    struct dl_random random = dl_random_seed(seed);
+    dl_random_shuffle(&random, study->source_row, study->rows);
+
+    if (study->rows < table->rows) {
+        dl_warn(&study->warnings, "rows_dropped",
+                "%zu of %zu rows have no treatment or no outcome, and were left out. The result "
+                "describes the rest.",
+                table->rows - study->rows, table->rows);
+    }
+    return dl_table_select(table, study->source_row, study->rows, error);
+}
+
+static enum dl_status require_contrast(const struct dl_study *study, const struct dl_table *table,
+                                       struct dl_error *error) {
+    const struct dl_column *outcome = &table->columns[DL_CAST_OUTCOME];
+    if (dl_column_distinct(outcome, table->rows).count < 2) {
+        dl_error_set(error, DL_INVALID, "constant_outcome",
+                     "The outcome \"%s\" does not vary, so there is no effect to estimate.",
+                     outcome->name);
+        return dl_error_at_key(error, "outcome");
+    }
+    size_t control_rows = study->rows - study->treated_rows;
+    if (dl_min(study->treated_rows, control_rows) < DL_MIN_ARM_ROWS) {
+        dl_error_set(error, DL_INVALID, "too_few_rows",
+                     "%zu treated and %zu untreated rows have an outcome. At least %d of each are "
+                     "needed.",
+                     study->treated_rows, control_rows, DL_MIN_ARM_ROWS);
+        return dl_error_at_key(error, "treatment");
+    }
+    return DL_OK;
+}
+
+/* Fits a field to each covariate that is of use, and lends those columns to kept[]. */
+static enum dl_status fit_schema(struct dl_study *study, struct dl_column *kept,
+                                 struct dl_cast *cast, struct dl_error *error) {
+    struct dl_schema *schema = &study->schema;
+    struct dl_table *table = &cast->table;
+    if (dl_field_fit(&schema->outcome, schema, &table->columns[DL_CAST_OUTCOME], table->rows,
+                     error) != DL_OK) {
+        return dl_part_blame(&cast->parts[DL_CAST_OUTCOME], error);
+    }
+    for (size_t i = DL_CAST_COVARIATES; i < table->column_count; i++) {
+        bool useful = false;
+        if (dl_screen_covariate(&useful, &study->warnings, cast, i, error) != DL_OK) {
+            return error->status;
+        }
+        if (!useful) {
+            continue;
+        }
+        kept[schema->field_count] = table->columns[i];
+        struct dl_field *field = &schema->fields[schema->field_count++];
+        field->role = cast->parts[i].role;
+        if (dl_field_fit(field, schema, &table->columns[i], table->rows, error) != DL_OK) {
+            return dl_part_blame(&cast->parts[i], error);
+        }
+    }
+    dl_schema_lay_out(schema);
+    if (schema->feature_count > DL_MAX_FEATURES ||
+        schema->feature_count * study->rows > DL_MAX_FEATURE_CELLS) {
+        return DL_FAIL(error, DL_INVALID, "too_many_features",
+                       "With one for each category, the covariates make %zu inputs for each of "
+                       "%zu rows. The limits are %d inputs and %d values in all. Group categories, "
+                       "or leave columns out.",
+                       schema->feature_count, study->rows, DL_MAX_FEATURES, DL_MAX_FEATURE_CELLS);
+    }
+    if (schema->field_count == 0) {
+        dl_warn(&study->warnings, "no_covariates",
+                "Nothing was adjusted for, so the effect is right only if treatment was assigned "
+                "at random. Name covariates in confounders, proxies or m_bias.");
+    }
+    return DL_OK;
+}
+
+static enum dl_status encode(struct dl_study *study, struct dl_cast *cast, struct dl_error *error) {
+    const struct dl_table *table = &cast->table;
+    struct dl_schema *schema = &study->schema;
+    struct dl_column *kept = dl_arena_array(&study->arena, table->column_count, sizeof *kept);
+    schema->fields = dl_arena_array(&schema->arena, table->column_count, sizeof *schema->fields);
+    if (!kept || !schema->fields) {
+        return dl_fail_memory(error);
+    }
+    if (fit_schema(study, kept, cast, error) != DL_OK) {
+        return error->status;
+    }
+    study->features =
+        dl_arena_array(&study->arena, study->rows * schema->feature_count, sizeof(float));
+    study->arm = dl_arena_array(&study->arena, study->rows, sizeof *study->arm);
+    study->outcome = dl_arena_array(&study->arena, study->rows, sizeof *study->outcome);
+    if (study->arena.failed) {
+        return dl_fail_memory(error);
+    }
+    dl_schema_encode(study->features, NULL, schema, kept, (struct dl_span){0, study->rows});
+    for (size_t row = 0; row < study->rows; row++) {
+        double outcome = table->columns[DL_CAST_OUTCOME].values[row];
+        study->arm[row] = table->columns[DL_CAST_TREATMENT].values[row] == 1;
+        study->outcome[row] = (float)((outcome - schema->outcome.center) / schema->outcome.scale);
+    }
+    return DL_OK;
+}
+
+enum dl_status dl_study_create(struct dl_study *study, struct dl_roles *roles, uint64_t seed,
+                               const struct dl_profile *profile, struct dl_source source,
+                               struct dl_error *error) {
+    struct dl_cast cast = {0};
+    bool failed = dl_cast_load(&cast, roles, profile, source, error) ||
+                  choose_rows(study, &cast.table, seed, error) ||
+                  require_contrast(study, &cast.table, error) || encode(study, &cast, error);
+    dl_table_release(&cast.table);
+    return failed ? error->status : DL_OK;
+}
+
+void dl_study_release(struct dl_study *study) {
+    dl_warnings_release(&study->warnings);
+    dl_schema_release(&study->schema);
+    dl_arena_release(&study->arena);
+    *study = (struct dl_study){0};
+}
