@@ -1,0 +1,63 @@
+/* What every estimator offers. Adding one takes a dl_method and a row in method.c.
+ *
+ * A method works in the study's encoded units. All that it learns goes into tensors, and it
+ * predicts only from those, so a model just fitted and a model read back are the same model. */
+#ifndef DL_METHODS_METHOD_H
+#define DL_METHODS_METHOD_H
+
+#include "core/methods/estimate.h"
+#include "core/methods/run.h"
+
+enum { DL_MAX_OPTIONS = 16 };
+
+/* One row drives the option's parsing, its checks and its help. */
+struct dl_option {
+    const char *name;
+    bool whole;
+    double fallback; /* NaN leaves the choice to the method */
+    double min;
+    double max;
+    const char *help;
+};
+
+/* Starts zeroed, and its owner releases the tensors and the warnings. */
+struct dl_fit {
+    struct dl_tensors tensors;
+    struct dl_estimate ate;
+    struct dl_warnings warnings;
+    double options[DL_MAX_OPTIONS]; /* as given; the method fills in those left to it */
+};
+
+struct dl_method {
+    const char *name;
+    const char *const *assumptions; /* in plain words; ends in NULL */
+    const struct dl_option *options;
+    size_t option_count;
+
+    /* Quickly refuses options that cannot work on this study. May be NULL. */
+    enum dl_status (*check)(const struct dl_study *study, const double *options,
+                            struct dl_error *error);
+
+    /* Gives the same bits for the same study, options and seed, however often it is resumed. */
+    enum dl_status (*fit)(struct dl_fit *fit, const struct dl_study *study, struct dl_run *run,
+                          struct dl_error *error);
+
+    /* Checks untrusted tensors against the schema, and readies them for `predict`. The predictor
+     * lives in `arena`, and may borrow from the schema and the tensors. */
+    enum dl_status (*open)(const void **predictor, struct dl_arena *arena,
+                           const struct dl_schema *schema, const struct dl_tensors *tensors,
+                           struct dl_error *error);
+
+    /* outcomes[rows][2] gets each row's expected outcome untreated and treated, from
+     * features[rows][feature_count]. Any number of threads may call at once. */
+    enum dl_status (*predict)(float *outcomes, const void *predictor, const float *features,
+                              size_t rows, struct dl_error *error);
+};
+
+/* Every method; ends in NULL. */
+extern const struct dl_method *const dl_methods[];
+
+/* NULL if there is none of that name. "auto" names the default. */
+const struct dl_method *dl_method_find(const char *name);
+
+#endif

@@ -1,0 +1,87 @@
+#include "core/methods/run.h"
+
+#include "core/base/safetensors.h"
+#include "core/base/version.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const struct dl_file_kind SNAPSHOT = {"dlrce-snapshot", 1};
+static const size_t MAX_SNAPSHOT_BYTES = (size_t)2 << 30;
+
+void dl_run_start(struct dl_run *run, const struct dl_host *host, uint64_t seed) {
+    /* The study's shuffle draws from the seed itself, so the fit takes a branch. */
+    *run = (struct dl_run){.host = host,
+                           .random = dl_random_fork(dl_random_seed(seed), 0),
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .saved_at = dl_clock()};
+    char *writer = NULL;
+    struct dl_error ignored;
+    if (dl_safetensors_read(&run->state, &writer, SNAPSHOT, host->snapshot, &ignored) == DL_OK &&
+        strcmp(writer, DL_VERSION) != 0) {
+        dl_tensors_release(&run->state);
+    }
+    free(writer);
+}
+
+void dl_run_release(struct dl_run *run) {
+    dl_tensors_release(&run->state);
+    pthread_mutex_destroy(&run->lock);
+}
+
+enum dl_status dl_host_check(const struct dl_host *host, struct dl_error *error) {
+    if (host->stop && atomic_load_explicit(host->stop, memory_order_relaxed)) {
+        return DL_FAIL(error, DL_STOPPED, "stopped", "The fit was stopped.");
+    }
+    return DL_OK;
+}
+
+void dl_run_report(struct dl_run *run, struct dl_progress progress) {
+    pthread_mutex_lock(&run->lock);
+    /* Threads can arrive out of turn, and progress must not appear to go back. */
+    run->fraction = fmax(run->fraction, progress.fraction);
+    progress.fraction = run->fraction;
+    if (run->host->report) {
+        run->host->report(&progress, run->host->payload);
+    }
+    pthread_mutex_unlock(&run->lock);
+}
+
+/* A snapshot only saves time after a restart, so failing to make one does not fail the fit. */
+static void save_while_locked(struct dl_run *run) {
+    struct dl_buffer file = {.limit = MAX_SNAPSHOT_BYTES};
+    struct dl_error ignored;
+    if (run->host->save &&
+        dl_safetensors_write(&file, SNAPSHOT, DL_VERSION, &run->state, &ignored) == DL_OK) {
+        run->host->save((struct dl_text){file.bytes, file.size}, run->host->payload);
+    }
+    dl_buffer_release(&file);
+    run->saved_at = dl_clock();
+}
+
+void dl_run_save(struct dl_run *run) {
+    pthread_mutex_lock(&run->lock);
+    save_while_locked(run);
+    pthread_mutex_unlock(&run->lock);
+}
+
+enum dl_status dl_run_keep(struct dl_run *run, const char *name, const void *state, size_t size,
+                           struct dl_error *error) {
+    pthread_mutex_lock(&run->lock);
+    enum dl_status status = dl_tensors_put(&run->state, name, DL_U8, state, 1, size, error);
+    if (dl_clock() - run->saved_at >= run->host->seconds_between_saves) {
+        save_while_locked(run);
+    }
+    pthread_mutex_unlock(&run->lock);
+    return status;
+}
+
+bool dl_run_recall(struct dl_run *run, const char *name, void *state, size_t size) {
+    pthread_mutex_lock(&run->lock);
+    const void *kept = dl_tensors_get(&run->state, name, DL_U8, 1, size);
+    if (kept) {
+        memcpy(state, kept, size);
+    }
+    pthread_mutex_unlock(&run->lock);
+    return kept != NULL;
+}

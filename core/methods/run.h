@@ -1,0 +1,60 @@
+/* What a fit in progress has of the outside world: its seed, spare cores, a way to report, and a
+ * place for the state that lets it go on after a restart. All threads of the fit may call. */
+#ifndef DL_METHODS_RUN_H
+#define DL_METHODS_RUN_H
+
+#include "core/base/tensors.h"
+#include "core/base/text.h"
+#include "core/math/parallel.h"
+#include "core/math/random.h"
+
+#include <pthread.h>
+
+struct dl_progress {
+    double fraction;   /* of the whole fit, from 0 to 1 */
+    const char *stage; /* in static storage; NULL if there is nothing to tell but the fraction */
+    size_t step;       /* the epoch, or the count of finished parts, from 1 */
+    double loss;       /* NaN where there is none */
+    double held_out_loss;
+};
+
+/* Any pointer may be NULL. The callbacks come from any thread of the fit, one at a time. */
+struct dl_host {
+    struct dl_cores *cores;
+    const atomic_bool *stop;
+    struct dl_text snapshot; /* from an earlier `save` of the same fit, or empty */
+    double seconds_between_saves;
+    void (*report)(const struct dl_progress *progress, void *payload);
+    void (*save)(struct dl_text snapshot, void *payload);
+    void *payload;
+};
+
+struct dl_run {
+    const struct dl_host *host;
+    struct dl_random random; /* fork it; never draw from it */
+    pthread_mutex_t lock;    /* guards the rest */
+    struct dl_tensors state;
+    double saved_at;
+    double fraction;
+};
+
+/* A snapshot that this version did not write is ignored, and the fit starts again. */
+void dl_run_start(struct dl_run *run, const struct dl_host *host, uint64_t seed);
+void dl_run_release(struct dl_run *run);
+
+/* DL_STOPPED once the host has asked for that. Cheap enough for every step. */
+enum dl_status dl_host_check(const struct dl_host *host, struct dl_error *error);
+
+void dl_run_report(struct dl_run *run, struct dl_progress progress);
+
+/* Copies `state` in under `name`, and hands the host a snapshot if one is due. */
+enum dl_status dl_run_keep(struct dl_run *run, const char *name, const void *state, size_t size,
+                           struct dl_error *error);
+
+/* Copies out what was kept under `name`, if anything of that size was. */
+bool dl_run_recall(struct dl_run *run, const char *name, void *state, size_t size);
+
+/* Hands the host a snapshot now. */
+void dl_run_save(struct dl_run *run);
+
+#endif
