@@ -1,0 +1,61 @@
+#include "core/model/result.h"
+
+#include "core/base/json.h"
+#include "core/base/safetensors.h"
+
+#include <stdio.h>
+
+static json_t *estimate_to_json(struct dl_estimate estimate, const char *method) {
+    return json_pack("{so so so so sf ss}", "estimate", dl_json_number(estimate.value), "std_error",
+                     dl_json_number(estimate.std_error), "ci_low", dl_json_number(estimate.low),
+                     "ci_high", dl_json_number(estimate.high), "level", DL_LEVEL, "method", method);
+}
+
+json_t *dl_result_to_json(const struct dl_result *result) {
+    json_t *assumptions = json_array();
+    for (const char *const *text = result->method->assumptions; *text; text++) {
+        dl_json_append(&assumptions, json_string(*text));
+    }
+    json_t *cross_checks = json_array();
+    for (size_t i = 0; i < result->cross_check_count; i++) {
+        const struct dl_cross_check *check = &result->cross_checks[i];
+        dl_json_append(&cross_checks, estimate_to_json(check->ate, check->method));
+    }
+    json_t *json = estimate_to_json(result->ate, result->method->name);
+    dl_json_merge(&json, json_pack("{sI sI so so so}", "rows_used", (json_int_t)result->rows_used,
+                                   "rows_treated", (json_int_t)result->rows_treated, "assumptions",
+                                   assumptions, "warnings", dl_warnings_to_json(&result->warnings),
+                                   "cross_checks", cross_checks));
+    return json;
+}
+
+static bool estimate_from_json(struct dl_estimate *estimate, const char **method, json_t *json) {
+    estimate->std_error = dl_json_number_or_nan(json_object_get(json, "std_error"));
+    estimate->low = dl_json_number_or_nan(json_object_get(json, "ci_low"));
+    estimate->high = dl_json_number_or_nan(json_object_get(json, "ci_high"));
+    return json_unpack(json, "{sF ss}", "estimate", &estimate->value, "method", method) == 0;
+}
+
+enum dl_status dl_result_from_json(struct dl_result *result, json_t *json, struct dl_error *error) {
+    const char *method = NULL;
+    json_int_t used = 0;
+    json_int_t treated = 0;
+    json_t *warnings = NULL;
+    json_t *checks = NULL;
+    bool sound = estimate_from_json(&result->ate, &method, json) &&
+                 json_unpack(json, "{sI sI so so}", "rows_used", &used, "rows_treated", &treated,
+                             "warnings", &warnings, "cross_checks", &checks) == 0 &&
+                 treated >= 0 && used >= treated &&
+                 json_array_size(checks) <= DL_MAX_CROSS_CHECKS &&
+                 dl_warnings_from_json(&result->warnings, warnings);
+    result->rows_used = (size_t)used;
+    result->rows_treated = (size_t)treated;
+    result->method = sound ? dl_method_find(method) : NULL;
+    for (size_t i = 0; sound && i < json_array_size(checks); i++) {
+        struct dl_cross_check *check = &result->cross_checks[result->cross_check_count++];
+        sound = estimate_from_json(&check->ate, &method, json_array_get(checks, i)) &&
+                (size_t)snprintf(check->method, sizeof check->method, "%s", method) <
+                    sizeof check->method;
+    }
+    return sound && result->method ? DL_OK : dl_fail_damaged(error, "its result is malformed");
+}

@@ -1,0 +1,31 @@
+/* What a fit found, in the user's units. Threads may share a finished result. */
+#ifndef DL_MODEL_RESULT_H
+#define DL_MODEL_RESULT_H
+
+#include "core/methods/method.h"
+
+enum { DL_MAX_CROSS_CHECKS = 8 };
+
+/* The same effect by a simpler method, to set beside the answer. */
+struct dl_cross_check {
+    char method[48];
+    struct dl_estimate ate;
+};
+
+struct dl_result {
+    const struct dl_method *method;
+    struct dl_estimate ate;
+    size_t rows_used;
+    size_t rows_treated;
+    struct dl_cross_check cross_checks[DL_MAX_CROSS_CHECKS];
+    size_t cross_check_count;
+    struct dl_warnings warnings;
+};
+
+/* The form that a checkpoint stores, with the method's assumptions. NULL without memory. */
+json_t *dl_result_to_json(const struct dl_result *result);
+
+/* Fills a zeroed result from untrusted JSON. The caller releases its warnings even on failure. */
+enum dl_status dl_result_from_json(struct dl_result *result, json_t *json, struct dl_error *error);
+
+#endif

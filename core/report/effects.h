@@ -1,0 +1,26 @@
+/* Per-row effects from a fitted model, in the user's units. Any thread may call. */
+#ifndef DL_REPORT_EFFECTS_H
+#define DL_REPORT_EFFECTS_H
+
+#include "core/model/model.h"
+
+/* The row's effect is treated - untreated. */
+struct dl_effect {
+    uint32_t row;   /* among the input's data rows, from 1 */
+    uint32_t flags; /* enum dl_row_flag */
+    double untreated;
+    double treated;
+};
+
+/* Fills effects[study->rows], in the order of the file that the study came from. Uses the host's
+ * cores and obeys its stop flag. */
+enum dl_status dl_effects_of_study(struct dl_effect *effects, const struct dl_model *model,
+                                   const struct dl_study *study, const struct dl_host *host,
+                                   struct dl_error *error);
+
+/* Fills effects[rows.count] for those rows of a table that dl_schema_create_table made. */
+enum dl_status dl_effects_of_table(struct dl_effect *effects, const struct dl_model *model,
+                                   const struct dl_table *table, struct dl_span rows,
+                                   struct dl_error *error);
+
+#endif
