@@ -19,9 +19,14 @@ DL_VECTORISED void dl_add(float *sum, const float *addend, size_t count) {
 DL_VECTORISED void dl_elu_forward(float *values, size_t count) {
 #pragma omp simd
     for (size_t i = 0; i < count; i++) {
-        float x = values[i];
-        float curve = expf(dl_clampf(x, -30.0F, 0.0F)) - 1.0F;
-        values[i] = x > curve ? x : curve;
+        /* max(x, exp(-min(|x|, 30)) - 1). Clamping the bits as an integer is one instruction, where
+         * the compiler makes six of a clamp on floats. */
+        union dl_float_bits folded = {values[i]};
+        union dl_float_bits lowest = {-30.0F};
+        folded.bits |= 0x80000000U;
+        folded.bits = folded.bits < lowest.bits ? folded.bits : lowest.bits;
+        float curve = dl_expf(folded.value) - 1.0F;
+        values[i] = curve > values[i] ? curve : values[i];
     }
 }
 

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 static const struct dl_file_kind SNAPSHOT = {"dlrce-snapshot", 1};
-static const size_t MAX_SNAPSHOT_BYTES = (size_t)2 << 30;
 
 void dl_run_start(struct dl_run *run, const struct dl_host *host, uint64_t seed) {
     /* The study's shuffle draws from the seed itself, so the fit takes a branch. */
@@ -49,11 +48,11 @@ void dl_run_report(struct dl_run *run, struct dl_progress progress) {
 
 /* A snapshot only saves time after a restart, so failing to make one does not fail the fit. */
 static void save_while_locked(struct dl_run *run) {
-    struct dl_buffer file = {.limit = MAX_SNAPSHOT_BYTES};
+    struct dl_buffer file = {.limit = DL_MAX_SNAPSHOT_BYTES};
     struct dl_error ignored;
     if (run->host->save &&
         dl_safetensors_write(&file, SNAPSHOT, DL_VERSION, &run->state, &ignored) == DL_OK) {
-        run->host->save((struct dl_text){file.bytes, file.size}, run->host->payload);
+        run->host->save(dl_buffer_text(&file), run->host->payload);
     }
     dl_buffer_release(&file);
     run->saved_at = dl_clock();

@@ -10,6 +10,8 @@
 
 #include <pthread.h>
 
+enum { DL_MAX_SNAPSHOT_BYTES = 1 << 30 };
+
 struct dl_progress {
     double fraction;   /* of the whole fit, from 0 to 1 */
     const char *stage; /* in static storage; NULL if there is nothing to tell but the fraction */

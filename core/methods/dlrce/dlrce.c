@@ -43,8 +43,7 @@ static const struct dl_option options[OPTION_COUNT] = {
 };
 
 static const char *const assumptions[] = {
-    "Everything that affects both the treatment and the outcome is among the columns named, or "
-    "can be recovered from them without error.",
+    "Each common cause of treatment and outcome is a column named, or follows exactly from them.",
     "No column named is itself changed by the treatment.",
     "Rows of every kind occur both treated and untreated.",
     "Rows are independent, and one row's treatment does not change another's outcome.",

@@ -17,6 +17,9 @@ static const double MOST_HELD_OUT_ROWS = 50000;
 static const double LEAST_GAIN = 1e-3;
 /* Patience is in steps, so that it means the same for small and large tables. */
 enum { PATIENCE_STEPS = 300, LEAST_PATIENCE_EPOCHS = 2, MOST_SEARCH_EPOCHS = 2000 };
+/* Held-out loss is noisy on a small table. Stopping too soon leaves a bias that the refits cannot
+ * see, while going on too long adds variance that they can, so we err on the long side. */
+enum { FEWEST_STEPS = 300 };
 enum { SCORING_ROWS = 4096 };
 /* A net whose squared error is this many times that of a constant has blown up. */
 static const double DIVERGED_ERROR_RATIO = 2;
@@ -51,8 +54,8 @@ static enum dl_status search_epochs(size_t *epochs, const struct fitting *fittin
     struct dlrce_state *state = trainer->state;
     state->best_loss = INFINITY;
     dl_run_recall(fitting->run, "search", state, trainer->state_size);
-    size_t patience = dl_max(LEAST_PATIENCE_EPOCHS,
-                             dl_groups(PATIENCE_STEPS, dl_groups(kept, trainer->batch_size)));
+    size_t steps_in_epoch = dl_groups(kept, trainer->batch_size);
+    size_t patience = dl_max(LEAST_PATIENCE_EPOCHS, dl_groups(PATIENCE_STEPS, steps_in_epoch));
     while (state->epochs_done < dl_min(state->best_epoch + patience, MOST_SEARCH_EPOCHS)) {
         struct dl_progress progress = {.stage = "search"};
         if (dlrce_trainer_run_epoch(&progress.loss, trainer, fitting->run, error) != DL_OK) {
@@ -74,8 +77,9 @@ static enum dl_status search_epochs(size_t *epochs, const struct fitting *fittin
             return error->status;
         }
     }
-    *epochs = state->best_epoch;
-    return *epochs > 0 ? DL_OK : dlrce_fail_diverged(error);
+    *epochs = dl_max(state->best_epoch,
+                     dl_groups(FEWEST_STEPS, dl_groups(study->rows, trainer->batch_size)));
+    return state->best_epoch > 0 ? DL_OK : dlrce_fail_diverged(error);
 }
 
 /* Counts `epochs` more as done, and reports. */

@@ -1,0 +1,154 @@
+/* What must hold for each row of the method table. */
+#include "core/report/effects.h"
+#include "tests/core/support.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static const struct dl_host PLAIN_HOST = {0};
+
+static void ask_with(struct question *question, const struct dl_method *method,
+                     const char *scenario, size_t rows) {
+    char settings[256];
+    snprintf(settings, sizeof settings,
+             "'method': '%s', 'proxies': ['q1', 'q2', 'q3'], 'm_bias': ['m1']%s", method->name,
+             strcmp(method->name, "dlrce") ? "" : ", 'options': {'width': 8, 'replicates': 3}");
+    struct dl_buffer csv = simulate(scenario, rows, 15);
+    ask(question, dl_buffer_text(&csv), settings);
+    dl_buffer_release(&csv);
+}
+
+static struct dl_model *open_model(const struct dl_buffer *checkpoint) {
+    struct dl_model *model = NULL;
+    expect_ok(dl_model_open(&model, dl_buffer_text(checkpoint), &last_error));
+    return model;
+}
+
+START_TEST(a_known_effect_is_found) {
+    enum { ROWS = 2000 };
+    static struct dl_effect effects[ROWS];
+    for (const struct dl_method *const *method = dl_methods; *method; method++) {
+        struct question question;
+        ask_with(&question, *method, "paper-linear", ROWS);
+        struct dl_buffer checkpoint = train(&question, &PLAIN_HOST);
+        struct dl_model *model = open_model(&checkpoint);
+        struct dl_estimate ate = model->result.ate;
+        ck_assert_double_eq_tol(ate.value, 3, 0.25);
+        ck_assert(ate.low < ate.value && ate.value < ate.high && ate.std_error < 0.25);
+
+        expect_ok(dl_effects_of_study(effects, model, &question.study, &PLAIN_HOST, &last_error));
+        double squares = 0;
+        for (size_t i = 0; i < ROWS; i++) {
+            ck_assert_uint_eq(effects[i].row, i + 1);
+            squares += pow(effects[i].treated - effects[i].untreated - 3, 2);
+        }
+        ck_assert_double_lt(sqrt(squares / ROWS), 0.5);
+        dl_model_destroy(model);
+        dl_buffer_release(&checkpoint);
+        question_release(&question);
+    }
+}
+END_TEST
+
+struct interrupter {
+    atomic_bool stop;
+    size_t reports;
+    size_t reports_between_stops;
+    struct dl_buffer snapshot;
+};
+
+static void count_report(const struct dl_progress *progress, void *payload) {
+    struct interrupter *interrupter = payload;
+    (void)progress;
+    if (++interrupter->reports % interrupter->reports_between_stops == 0) {
+        atomic_store(&interrupter->stop, true);
+    }
+}
+
+static void keep_snapshot(struct dl_text snapshot, void *payload) {
+    struct interrupter *interrupter = payload;
+    interrupter->snapshot.size = 0;
+    dl_buffer_append(&interrupter->snapshot, snapshot.bytes, snapshot.size);
+}
+
+START_TEST(stopping_and_resuming_on_more_cores_changes_no_bit) {
+    for (const struct dl_method *const *method = dl_methods; *method; method++) {
+        struct question question;
+        ask_with(&question, *method, "both", 600);
+        struct interrupter interrupter = {.reports_between_stops = SIZE_MAX,
+                                          .snapshot.limit = DL_MAX_SNAPSHOT_BYTES};
+        struct dl_host host = {.stop = &interrupter.stop,
+                               .seconds_between_saves = INFINITY,
+                               .report = count_report,
+                               .save = keep_snapshot,
+                               .payload = &interrupter};
+        struct dl_buffer expected = train(&question, &host);
+
+        /* Only a fit that really resumes can finish in runs that are each a fraction of it. */
+        struct dl_cores cores = {.total = 3, .busy = 1};
+        struct dl_buffer checkpoint = {.limit = DL_MAX_CHECKPOINT_BYTES};
+        interrupter.reports_between_stops = interrupter.reports / 9 + 1;
+        host.cores = &cores;
+        size_t runs = 0;
+        enum dl_status status = DL_STOPPED;
+        for (; status == DL_STOPPED && runs < 40; runs++) {
+            atomic_store(&interrupter.stop, false);
+            host.snapshot = dl_buffer_text(&interrupter.snapshot);
+            status = dl_train(&checkpoint, &question.study, &question.settings, &host, &last_error);
+        }
+        expect_ok(status);
+        ck_assert_uint_gt(runs, 1);
+        ck_assert_uint_eq(checkpoint.size, expected.size);
+        ck_assert(memcmp(checkpoint.bytes, expected.bytes, expected.size) == 0);
+        dl_buffer_release(&checkpoint);
+        dl_buffer_release(&expected);
+        dl_buffer_release(&interrupter.snapshot);
+        question_release(&question);
+    }
+}
+END_TEST
+
+static enum dl_status rewrite_and_open(const struct dl_model *model) {
+    struct dl_buffer file = {.limit = DL_MAX_CHECKPOINT_BYTES};
+    struct dl_model *opened = NULL;
+    expect_ok(dl_model_write(&file, model, &last_error));
+    enum dl_status status = dl_model_open(&opened, dl_buffer_text(&file), &last_error);
+    dl_model_destroy(opened);
+    dl_buffer_release(&file);
+    return status;
+}
+
+START_TEST(a_checkpoint_that_lies_under_a_true_checksum_is_refused) {
+    for (const struct dl_method *const *method = dl_methods; *method; method++) {
+        struct question question;
+        ask_with(&question, *method, "both", 600);
+        struct dl_buffer checkpoint = train(&question, &PLAIN_HOST);
+        struct dl_model *model = open_model(&checkpoint);
+        expect_ok(rewrite_and_open(model));
+        for (size_t i = 0; i < model->tensors.count; i++) {
+            struct dl_tensor *tensor = &model->tensors.items[i];
+            if (dl_tensor_size(tensor) == 0) {
+                continue;
+            }
+            tensor->columns--;
+            expect_code(rewrite_and_open(model), "damaged_checkpoint");
+            tensor->columns++;
+            /* All ones is NaN as a float, and -1 as a count or a link. */
+            char kept[8];
+            size_t size = dl_dtype_size(tensor->dtype);
+            memcpy(kept, tensor->data, size);
+            memset(tensor->data, 0xFF, size);
+            expect_code(rewrite_and_open(model), "damaged_checkpoint");
+            memcpy(tensor->data, kept, size);
+        }
+        model->schema.fields[0].has_missing = true;
+        expect_code(rewrite_and_open(model), "damaged_checkpoint");
+        dl_model_destroy(model);
+        dl_buffer_release(&checkpoint);
+        question_release(&question);
+    }
+}
+END_TEST
+
+SUITE("every_method", a_known_effect_is_found, stopping_and_resuming_on_more_cores_changes_no_bit,
+      a_checkpoint_that_lies_under_a_true_checksum_is_refused)

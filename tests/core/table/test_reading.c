@@ -1,0 +1,159 @@
+#include "core/table/profiler.h"
+#include "tests/core/support.h"
+
+static struct dl_profile profile_of(const char *csv) {
+    struct dl_profile profile;
+    expect_ok(dl_profile_text(&profile, dl_text_of(csv), DL_DECIMAL_UNKNOWN, &last_error));
+    return profile;
+}
+
+START_TEST(a_column_takes_the_type_of_its_cells) {
+    const struct {
+        const char *csv;
+        enum dl_type type;
+        const char *warning;
+    } cases[] = {
+        {"x,n\n1,0\n#N/A,0\n2.5,0\n", DL_TYPE_NUMBER, NULL},
+        {"x,n\nYes,0\nFALSE,0\n1,0\n", DL_TYPE_YES_NO, NULL},
+        {"x,n\nM,0\nF,0\n", DL_TYPE_CATEGORY, NULL},
+        {"x,n\na,0\nb,0\nc,0\n9,0\n", DL_TYPE_CATEGORY, NULL},
+        {"x,n\n,0\nNA,0\n", DL_TYPE_EMPTY, NULL},
+        {"x,n\n1,0\nlots,0\nlots,0\n", DL_TYPE_NUMBER, "not_a_number"},
+        {"x,n\n1.5,0\n2.5,0\n\"3,5\",0\n", DL_TYPE_NUMBER, "not_a_number"},
+        {"x,n\n\"1,234\",0\n", DL_TYPE_NUMBER, "ambiguous_number"},
+        {"x,n\n\"1,234\",0.5\n", DL_TYPE_NUMBER, NULL},
+        {"x,n\n12%,0\n0.3,0\n", DL_TYPE_NUMBER, "mixed_units"},
+    };
+    for (size_t i = 0; i < DL_COUNT(cases); i++) {
+        struct dl_profile profile = profile_of(cases[i].csv);
+        ck_assert_msg(profile.columns[0].type == cases[i].type, "%s", cases[i].csv);
+        ck_assert_pstr_eq(profile.warnings.first ? profile.warnings.first->code : NULL,
+                          cases[i].warning);
+        dl_profile_release(&profile);
+    }
+}
+END_TEST
+
+START_TEST(columns_get_distinct_names) {
+    struct dl_profile profile = profile_of(",a,a,a_2,\n1,2,3,4,\n5,6,7,8\n");
+    const char *const names[] = {"column_1", "a", "a_3", "a_2"};
+    ck_assert_uint_eq(profile.column_count, DL_COUNT(names));
+    for (size_t i = 0; i < DL_COUNT(names); i++) {
+        ck_assert_str_eq(profile.columns[i].name, names[i]);
+    }
+    dl_profile_release(&profile);
+}
+END_TEST
+
+START_TEST(lines_are_counted_through_quoted_breaks) {
+    struct dl_profile profile;
+    struct dl_text csv = dl_text_of("a,b\r\n\"one\r\ntwo\nthree\",1\r\n\r\nshort\r\n");
+    expect_code(dl_profile_text(&profile, csv, DL_DECIMAL_UNKNOWN, &last_error), "ragged_row");
+    ck_assert_uint_eq(last_error.line, 6);
+}
+END_TEST
+
+enum { ROWS = 30 };
+
+static const char *const WORDS[] = {"a,b", "c;d", "e\"f", "g\nh", "i|j\tk", "żółć"};
+
+struct sheet {
+    double numbers[ROWS];
+    uint32_t words[ROWS];
+    struct dl_buffer text;
+};
+
+static void write_quoted(struct dl_buffer *text, const char *word) {
+    dl_buffer_append_string(text, "\"");
+    for (; *word; word++) {
+        dl_buffer_format(text, *word == '"' ? "\"%c" : "%c", *word);
+    }
+    dl_buffer_append_string(text, "\"");
+}
+
+/* Random values, in a random one of the ways to write them down. */
+static void write_sheet(struct sheet *sheet, struct dl_random *random) {
+    char separator = ",;\t|"[dl_random_below(random, 4)];
+    const char *line_end = (const char *[]){"\n", "\r\n", "\r"}[dl_random_below(random, 3)];
+    char mark = separator != ',' && dl_random_below(random, 2) ? ',' : '.';
+    const char *space = dl_random_below(random, 2) ? " " : "";
+    struct dl_buffer *text = &sheet->text;
+    dl_buffer_append_string(text, dl_random_below(random, 2) ? "\xEF\xBB\xBF" : "");
+    if (dl_random_below(random, 2)) {
+        dl_buffer_format(text, "A title%s%s", line_end, line_end);
+    }
+    dl_buffer_format(text, "number%s%c%sword", space, separator, space);
+    for (size_t row = 0; row < ROWS; row++) {
+        uint32_t cents = dl_random_below(random, 100000);
+        sheet->numbers[row] = cents / 100.0;
+        sheet->words[row] = dl_random_below(random, DL_COUNT(WORDS));
+        dl_buffer_format(text, "%s%u%c%02u%s%c", line_end, cents / 100, mark, cents % 100, space,
+                         separator);
+        write_quoted(text, WORDS[sheet->words[row]]);
+    }
+    dl_buffer_append_string(text, dl_random_below(random, 2) ? line_end : "");
+}
+
+static enum dl_status next_few_bytes(struct dl_text *piece, void *payload, struct dl_error *error) {
+    (void)error;
+    struct dl_text *rest = payload;
+    *piece = (struct dl_text){rest->bytes, dl_min(rest->size, 3)};
+    *rest = (struct dl_text){rest->bytes + piece->size, rest->size - piece->size};
+    return DL_OK;
+}
+
+START_TEST(a_table_in_any_dialect_and_any_pieces_reads_back_equal) {
+    struct dl_random random = dl_random_seed(9);
+    for (int trial = 0; trial < 200; trial++) {
+        struct sheet sheet = {.text.limit = 1 << 16};
+        write_sheet(&sheet, &random);
+        struct dl_text rest = dl_buffer_text(&sheet.text);
+        struct dl_profile profile;
+        struct dl_table table = {0};
+        expect_ok(dl_profile_text(&profile, rest, DL_DECIMAL_UNKNOWN, &last_error));
+        expect_ok(dl_table_create(&table, 2, ROWS, &last_error));
+        struct dl_column *words = &table.columns[0];
+        struct dl_column *numbers = &table.columns[1];
+        words->name = "word";
+        words->type = DL_TYPE_CATEGORY;
+        numbers->name = "number";
+        expect_ok(
+            dl_load_csv(&table, &profile, (struct dl_source){next_few_bytes, &rest}, &last_error));
+        dl_table_sort_levels(&table);
+        for (size_t row = 0; row < ROWS; row++) {
+            ck_assert_double_eq(numbers->values[row], sheet.numbers[row]);
+            ck_assert_str_eq(words->levels.labels[(size_t)words->values[row]],
+                             WORDS[sheet.words[row]]);
+        }
+        dl_table_release(&table);
+        dl_profile_release(&profile);
+        dl_buffer_release(&sheet.text);
+    }
+}
+END_TEST
+
+START_TEST(random_bytes_give_a_profile_or_a_users_error) {
+    static const char alphabet[] = "\n\n\r\",,,;\t a1.-%\xC3\xA9";
+    struct dl_random random = dl_random_seed(10);
+    size_t accepted = 0;
+    for (int trial = 0; trial < 3000; trial++) {
+        char bytes[24];
+        size_t size = dl_random_below(&random, sizeof bytes);
+        for (size_t i = 0; i < size; i++) {
+            bytes[i] = alphabet[dl_random_below(&random, sizeof alphabet)];
+        }
+        struct dl_profile profile = {0};
+        enum dl_status status = dl_profile_text(&profile, (struct dl_text){bytes, size},
+                                                DL_DECIMAL_UNKNOWN, &last_error);
+        ck_assert(status == DL_INVALID || (status == DL_OK && profile.rows > 0));
+        accepted += status == DL_OK;
+        dl_profile_release(&profile);
+    }
+    ck_assert_uint_gt(accepted, 0);
+}
+END_TEST
+
+SUITE("reading", a_column_takes_the_type_of_its_cells, columns_get_distinct_names,
+      lines_are_counted_through_quoted_breaks,
+      a_table_in_any_dialect_and_any_pieces_reads_back_equal,
+      random_bytes_give_a_profile_or_a_users_error)
