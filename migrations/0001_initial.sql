@@ -1,0 +1,77 @@
+-- Times are ISO 8601 in UTC. Ids sort by age. A column whose name ends in _json holds JSON.
+
+-- All large values, in pieces, so that no write holds the database for long. A blob is written
+-- first and adopted afterwards by the row that names it. Blobs that no row names are rubbish.
+CREATE TABLE blob_chunks (
+    blob_id TEXT NOT NULL,
+    position INTEGER NOT NULL,
+    bytes BLOB NOT NULL,
+    PRIMARY KEY (blob_id, position)
+) STRICT;
+
+CREATE TABLE datasets (
+    id TEXT NOT NULL PRIMARY KEY,
+    name TEXT,
+    created_at TEXT NOT NULL,
+    bytes INTEGER NOT NULL,
+    source_blob TEXT NOT NULL, -- the upload, unchanged
+    profile_json TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE jobs (
+    sequence INTEGER PRIMARY KEY, -- the order of the queue, whatever the clock does
+    id TEXT NOT NULL UNIQUE,
+    name TEXT,
+    dataset_id TEXT NOT NULL REFERENCES datasets (id),
+    status TEXT NOT NULL
+        CHECK (status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')),
+    progress REAL NOT NULL DEFAULT 0,
+    attempt INTEGER NOT NULL DEFAULT 0, -- a worker may write only while this is its own
+    snapshot_blob TEXT, -- where an unfinished fit goes on from
+    created_at TEXT NOT NULL,
+    started_at TEXT,
+    finished_at TEXT,
+    settings_json TEXT NOT NULL,
+    warnings_json TEXT NOT NULL,
+    error_json TEXT
+) STRICT;
+CREATE INDEX jobs_by_status ON jobs (status, sequence);
+CREATE INDEX jobs_by_dataset ON jobs (dataset_id);
+
+CREATE TABLE job_events (
+    job_id TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
+    id INTEGER NOT NULL,
+    created_at TEXT NOT NULL,
+    status TEXT NOT NULL,
+    progress REAL NOT NULL,
+    stage TEXT,
+    step INTEGER,
+    loss REAL,
+    held_out_loss REAL,
+    PRIMARY KEY (job_id, id)
+) STRICT;
+
+CREATE TABLE models (
+    sequence INTEGER PRIMARY KEY, -- settles which model of a name is the newest
+    id TEXT NOT NULL UNIQUE,
+    name TEXT,
+    job_id TEXT UNIQUE REFERENCES jobs (id) ON DELETE SET NULL,
+    dataset_id TEXT REFERENCES datasets (id),
+    created_at TEXT NOT NULL,
+    checkpoint_blob TEXT NOT NULL,
+    checkpoint_bytes INTEGER NOT NULL,
+    -- Per-row results, as little-endian records of u32 row, u32 flags, f64 y0 and f64 y1. A chunk's
+    -- position is its last row. Both columns are NULL for a model without its training rows.
+    effects_blob TEXT,
+    effects_last_row INTEGER,
+    settings_json TEXT NOT NULL,
+    ate_json TEXT NOT NULL
+) STRICT;
+CREATE INDEX models_by_name ON models (name, sequence);
+CREATE INDEX models_by_dataset ON models (dataset_id);
+
+CREATE VIEW adopted_blobs (blob_id) AS
+    SELECT source_blob FROM datasets
+    UNION ALL SELECT snapshot_blob FROM jobs WHERE snapshot_blob IS NOT NULL
+    UNION ALL SELECT checkpoint_blob FROM models
+    UNION ALL SELECT effects_blob FROM models WHERE effects_blob IS NOT NULL;

@@ -1,0 +1,151 @@
+#include "server/jobs/runner.h"
+
+#include "core/model/train.h"
+#include "server/jobs/prepare.h"
+#include "server/log.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* An epoch can take a millisecond, so events are written in batches. */
+static const double SECONDS_BETWEEN_REPORTS = 0.1;
+enum { EVENTS_PER_REPORT = 256 };
+/* A job shows 1 only once its model is stored. */
+static const double FIT_SHARE = 0.99;
+
+struct runner {
+    const struct workshop *workshop;
+    const struct claim *claim;
+    atomic_bool *stop;
+    double reported_at;
+    double fraction;
+    struct dl_progress events[EVENTS_PER_REPORT];
+    size_t event_count;
+};
+
+/* Training is worth more than a line of progress or a snapshot, so it outlives a failed write. */
+static void heed(const struct runner *runner, enum dl_status status, const struct dl_error *error) {
+    if (status == DL_STOPPED) {
+        atomic_store(runner->stop, true);
+    } else if (status != DL_OK) {
+        log_fault("job_write_failed", error);
+    }
+}
+
+static void flush_events(struct runner *runner) {
+    const struct workshop *workshop = runner->workshop;
+    struct dl_error error;
+    heed(runner,
+         queue_report(workshop->db, runner->claim, runner->fraction, runner->events,
+                      runner->event_count, &error),
+         &error);
+    runner->event_count = 0;
+    runner->reported_at = dl_clock();
+    workshop->on_change(runner->claim->job.text, workshop->payload);
+}
+
+static void on_progress(const struct dl_progress *progress, void *payload) {
+    struct runner *runner = payload;
+    runner->fraction = round(1e4 * FIT_SHARE * progress->fraction) / 1e4;
+    if (progress->stage) {
+        runner->events[runner->event_count] = *progress;
+        runner->events[runner->event_count++].fraction = runner->fraction;
+    }
+    if (runner->event_count == EVENTS_PER_REPORT ||
+        dl_clock() - runner->reported_at >= SECONDS_BETWEEN_REPORTS) {
+        flush_events(runner);
+    }
+}
+
+static void on_snapshot(struct dl_text snapshot, void *payload) {
+    struct runner *runner = payload;
+    struct dl_error error;
+    flush_events(runner); /* or a restart would leave a gap in them */
+    heed(runner, queue_save_snapshot(runner->workshop->db, runner->claim, snapshot, &error),
+         &error);
+}
+
+static enum dl_status store_model(const struct runner *runner, json_t *job,
+                                  const struct dl_study *study, const struct dl_host *host,
+                                  struct dl_text checkpoint, struct dl_error *error) {
+    struct dl_model *model = NULL;
+    struct dl_effect *effects = reallocarray(NULL, study->rows, sizeof *effects);
+    enum dl_status status =
+        effects ? dl_model_open(&model, checkpoint, error) : dl_fail_memory(error);
+    if (status == DL_OK) {
+        status = dl_effects_of_study(effects, model, study, host, error);
+    }
+    if (status == DL_OK) {
+        struct model_draft draft = {.name = db_string_of(job, "name"),
+                                    .dataset_id = db_string_of(job, "dataset_id"),
+                                    .model = model,
+                                    .checkpoint = checkpoint,
+                                    .effects = effects,
+                                    .effect_count = study->rows};
+        status = queue_succeed(runner->workshop->db, runner->claim, &draft, error);
+    }
+    dl_model_destroy(model);
+    free(effects);
+    return status;
+}
+
+static enum dl_status train(struct runner *runner, json_t *job, struct dl_error *error) {
+    const struct workshop *workshop = runner->workshop;
+    struct prepared_job prepared = {0};
+    struct dl_buffer snapshot = {.limit = DL_MAX_SNAPSHOT_BYTES};
+    struct dl_buffer checkpoint = {.limit = DL_MAX_CHECKPOINT_BYTES};
+    struct dl_host host = {.cores = workshop->cores,
+                           .stop = runner->stop,
+                           .seconds_between_saves = workshop->checkpoint_seconds,
+                           .report = on_progress,
+                           .save = on_snapshot,
+                           .payload = runner};
+    enum dl_status status = queue_load_snapshot(&snapshot, workshop->db, runner->claim, error);
+    if (status == DL_OK) {
+        status = job_prepare(&prepared, workshop->db, db_string_of(job, "dataset_id"),
+                             json_object_get(job, "settings"), error);
+    }
+    if (status == DL_OK) {
+        host.snapshot = dl_buffer_text(&snapshot);
+        status = dl_train(&checkpoint, &prepared.study, &prepared.settings, &host, error);
+        flush_events(runner);
+    }
+    if (status == DL_OK) {
+        status =
+            store_model(runner, job, &prepared.study, &host, dl_buffer_text(&checkpoint), error);
+    }
+    dl_buffer_release(&checkpoint);
+    dl_buffer_release(&snapshot);
+    prepared_job_release(&prepared);
+    return status;
+}
+
+/* Keeps trying, as with a full disk, because otherwise the job would seem to run for ever. */
+static void record_failure(const struct runner *runner, const struct dl_error *cause) {
+    struct dl_error error;
+    while (queue_fail(runner->workshop->db, runner->claim, cause, &error) != DL_OK &&
+           error.status != DL_STOPPED && !atomic_load(runner->stop)) {
+        log_fault("job_write_failed", &error);
+        sleep(1);
+    }
+}
+
+void runner_run(const struct workshop *workshop, const struct claim *claim, json_t *job,
+                atomic_bool *stop) {
+    double started_at = dl_clock();
+    struct runner runner = {.workshop = workshop, .claim = claim, .stop = stop};
+    workshop->on_change(claim->job.text, workshop->payload);
+    struct dl_error error;
+    enum dl_status status = train(&runner, job, &error);
+    bool failed = status != DL_OK && status != DL_STOPPED;
+    if (failed) {
+        record_failure(&runner, &error);
+    }
+    workshop->on_change(claim->job.text, workshop->payload);
+    log_event(failed ? "warning" : "info", "job",
+              json_pack("{ss sI ss sf}", "id", claim->job.text, "attempt",
+                        (json_int_t)claim->attempt, "outcome",
+                        status == DL_OK ? "succeeded" : error.code, "seconds",
+                        dl_clock() - started_at));
+}

@@ -1,0 +1,22 @@
+/* Runs one claimed job to its end, on the calling thread and on idle cores. */
+#ifndef SERVER_JOBS_RUNNER_H
+#define SERVER_JOBS_RUNNER_H
+
+#include "server/store/queue.h"
+
+/* What every worker shares. */
+struct workshop {
+    struct db *db;
+    struct dl_cores *cores;
+    double checkpoint_seconds;
+    /* Told, from any thread, that a job's status or progress has changed. */
+    void (*on_change)(const char *job_id, void *payload);
+    void *payload;
+};
+
+/* `job` is from queue_claim. Setting `stop` ends the work after a last snapshot, with the job still
+ * marked as running. The runner sets it itself when it finds the job cancelled. */
+void runner_run(const struct workshop *workshop, const struct claim *claim, json_t *job,
+                atomic_bool *stop);
+
+#endif

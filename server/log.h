@@ -1,0 +1,22 @@
+/* The log: one JSON object a line, on standard error. It never holds a token or a cell's value.
+ * Any thread may call. */
+#ifndef SERVER_LOG_H
+#define SERVER_LOG_H
+
+#include "core/base/error.h"
+
+#include <jansson.h>
+
+struct timestamp {
+    char text[32]; /* ISO 8601 in UTC, to the millisecond */
+};
+
+struct timestamp timestamp_now(void);
+
+/* Takes over `fields`, an object. */
+void log_event(const char *level, const char *event, json_t *fields);
+
+/* For a fault of the server's own. Errors in a user's input may quote cells, and stay out. */
+void log_fault(const char *event, const struct dl_error *error);
+
+#endif

@@ -1,0 +1,125 @@
+#include "server/store/jobs.h"
+
+#include "server/log.h"
+#include "server/store/blobs.h"
+
+#include <math.h>
+
+#define SELECT_JOBS                                                                                \
+    "SELECT id, name, status, progress,"                                                           \
+    " (SELECT id FROM models WHERE job_id = jobs.id) AS model_id, error_json, dataset_id,"         \
+    " settings_json AS fields, warnings_json, created_at, started_at, finished_at FROM jobs"
+
+static json_t *require_job(struct db_session *session, const char *id) {
+    return store_require(session, "job", SELECT_JOBS " WHERE id = $1", id);
+}
+
+/* Also fails the session if there is no such job. */
+static bool require_has_ended(struct db_session *session, const char *id) {
+    json_t *job = store_require(session, "job", "SELECT status FROM jobs WHERE id = $1", id);
+    bool ended = job_has_ended(job);
+    json_decref(job);
+    return ended;
+}
+
+bool job_has_ended(const json_t *job) {
+    const char *status = db_string_of(job, "status");
+    return status && strcmp(status, "queued") != 0 && strcmp(status, "running") != 0;
+}
+
+void job_add_event(struct db_session *session, const char *id, const struct dl_progress *progress) {
+    struct timestamp now = timestamp_now();
+    struct dl_progress facts = progress ? *progress : (struct dl_progress){0, NULL, 0, NAN, NAN};
+    db_run(session,
+           "INSERT INTO job_events"
+           " (job_id, id, created_at, status, progress, stage, step, loss, held_out_loss)"
+           " SELECT id, (SELECT coalesce(max(id), 0) + 1 FROM job_events WHERE job_id = $1), $2,"
+           " status, CASE WHEN $3 > progress THEN $3 ELSE progress END, $4, nullif($5, 0), $6, $7"
+           " FROM jobs WHERE id = $1",
+           DB_ARGS(db_text(id), db_text(now.text), db_real(facts.fraction), db_text(facts.stage),
+                   db_integer((int64_t)facts.step), db_real(facts.loss),
+                   db_real(facts.held_out_loss)));
+}
+
+json_t *job_end(struct db_session *session, const char *id, const char *status,
+                const json_t *problem) {
+    struct timestamp now = timestamp_now();
+    json_t *blobs =
+        db_rows(session, "SELECT snapshot_blob FROM jobs WHERE id = $1", DB_ARGS(db_text(id)));
+    db_run(session,
+           "UPDATE jobs SET status = $2, error_json = $3, finished_at = $4, snapshot_blob = NULL"
+           " WHERE id = $1",
+           DB_ARGS(db_text(id), db_text(status), problem ? db_json(problem) : db_text(NULL),
+                   db_text(now.text)));
+    job_add_event(session, id, NULL);
+    return blobs;
+}
+
+enum dl_status job_create(json_t **job, struct db *db, const char *name, const char *dataset_id,
+                          const struct dl_settings *settings, const struct dl_warnings *warnings,
+                          struct dl_error *error) {
+    struct id id = id_create("job");
+    struct timestamp now = timestamp_now();
+    json_t *settings_json = dl_settings_to_json(settings);
+    json_t *warnings_json = dl_warnings_to_json(warnings);
+    struct db_session session = db_begin(db, DB_WRITE, error);
+    json_decref(
+        store_require(&session, "dataset", "SELECT id FROM datasets WHERE id = $1", dataset_id));
+    db_run(&session,
+           "INSERT INTO jobs (id, name, dataset_id, status, created_at, settings_json,"
+           " warnings_json) VALUES ($1, $2, $3, 'queued', $4, $5, $6)",
+           DB_ARGS(db_text(id.text), db_text(name), db_text(dataset_id), db_text(now.text),
+                   db_json(settings_json), db_json(warnings_json)));
+    json_decref(settings_json);
+    json_decref(warnings_json);
+    job_add_event(&session, id.text, NULL);
+    return store_return(job, require_job(&session, id.text), &session);
+}
+
+enum dl_status job_get(json_t **job, struct db *db, const char *id, struct dl_error *error) {
+    struct db_session session = db_begin(db, DB_READ, error);
+    return store_return(job, require_job(&session, id), &session);
+}
+
+enum dl_status job_list(json_t **jobs, struct db *db, struct page page, struct dl_error *error) {
+    return store_list(jobs, db, SELECT_JOBS " WHERE id < $1 ORDER BY id DESC LIMIT $2", page,
+                      error);
+}
+
+enum dl_status job_cancel(json_t **job, struct db *db, const char *id, struct dl_error *error) {
+    struct db_session session = db_begin(db, DB_WRITE, error);
+    json_t *blobs =
+        require_has_ended(&session, id) ? NULL : job_end(&session, id, "cancelled", NULL);
+    if (blob_end_and_discard(&session, blobs) != DL_OK) {
+        return error->status;
+    }
+    return job_get(job, db, id, error);
+}
+
+enum dl_status job_delete(struct db *db, const char *id, bool cascade, struct dl_error *error) {
+    struct db_session session = db_begin(db, DB_WRITE, error);
+    if (!require_has_ended(&session, id) && !cascade && session.status == DL_OK) {
+        session.status = DL_FAIL(error, DL_CONFLICT, "in_use",
+                                 "This job has not ended. Cancel it first, or add cascade=true.");
+    }
+    json_t *blobs = db_rows(&session,
+                            "DELETE FROM models WHERE job_id = $1 AND $2 = 1"
+                            " RETURNING checkpoint_blob, effects_blob",
+                            DB_ARGS(db_text(id), db_integer(cascade)));
+    json_t *snapshot = db_row(&session, "DELETE FROM jobs WHERE id = $1 RETURNING snapshot_blob",
+                              DB_ARGS(db_text(id)));
+    dl_json_append(&blobs, snapshot);
+    return blob_end_and_discard(&session, blobs);
+}
+
+enum dl_status job_list_events(json_t **events, bool *ended, struct db *db, const char *id,
+                               int64_t after, size_t limit, struct dl_error *error) {
+    struct db_session session = db_begin(db, DB_READ, error);
+    *ended = require_has_ended(&session, id);
+    json_t *rows = db_rows(&session,
+                           "SELECT id, created_at, status, progress, stage, step, loss,"
+                           " held_out_loss FROM job_events WHERE job_id = $1 AND id > $2"
+                           " ORDER BY id LIMIT $3",
+                           DB_ARGS(db_text(id), db_integer(after), db_integer((int64_t)limit)));
+    return store_return(events, rows, &session);
+}

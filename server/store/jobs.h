@@ -1,0 +1,40 @@
+/* Jobs as clients see them. queue.h is the workers' side. See store.h for the conventions. */
+#ifndef SERVER_STORE_JOBS_H
+#define SERVER_STORE_JOBS_H
+
+#include "core/model/settings.h"
+#include "server/store/store.h"
+
+/* `name` may be NULL. */
+enum dl_status job_create(json_t **job, struct db *db, const char *name, const char *dataset_id,
+                          const struct dl_settings *settings, const struct dl_warnings *warnings,
+                          struct dl_error *error);
+
+enum dl_status job_get(json_t **job, struct db *db, const char *id, struct dl_error *error);
+enum dl_status job_list(json_t **jobs, struct db *db, struct page page, struct dl_error *error);
+
+/* For a job, or one of its events. */
+bool job_has_ended(const json_t *job);
+
+/* Leaves a job that has ended as it is. */
+enum dl_status job_cancel(json_t **job, struct db *db, const char *id, struct dl_error *error);
+
+/* Without `cascade`, the job must have ended, and its model stays. */
+enum dl_status job_delete(struct db *db, const char *id, bool cascade, struct dl_error *error);
+
+/* Up to `limit` events with ids beyond `after`, oldest first. `*ended` says that no more will come.
+ */
+enum dl_status job_list_events(json_t **events, bool *ended, struct db *db, const char *id,
+                               int64_t after, size_t limit, struct dl_error *error);
+
+/* The rest is for the files of store/. */
+
+/* Records the job's present status as an event, with `progress` if that is not NULL. */
+void job_add_event(struct db_session *session, const char *id, const struct dl_progress *progress);
+
+/* Gives a queued or running job its last status. `problem` may be NULL. Returns the blob that it
+ * lets go of, for blob_end_and_discard. */
+json_t *job_end(struct db_session *session, const char *id, const char *status,
+                const json_t *problem);
+
+#endif

@@ -1,0 +1,150 @@
+#include "server/store/models.h"
+
+#include "server/log.h"
+
+#define SELECT_MODELS                                                                              \
+    "SELECT id, name, job_id, dataset_id, created_at, checkpoint_bytes, settings_json AS fields,"  \
+    " ate_json FROM models"
+
+/* No name has the form of an id, so the two cannot both match. */
+#define BY_REFERENCE                                                                               \
+    " WHERE id = coalesce((SELECT id FROM models WHERE name = $1 ORDER BY sequence DESC LIMIT 1)," \
+    " $1)"
+
+enum { EFFECTS_PER_CHUNK = 8192 };
+_Static_assert(sizeof(struct dl_effect) == 24, "effects are stored as they lie in memory");
+
+bool model_is_id(const char *reference) {
+    struct dl_text rest = dl_text_of(reference);
+    return dl_text_strip_prefix(&rest, "model_") && rest.size == ID_DIGITS &&
+           strspn(rest.bytes, "0123456789abcdef") == ID_DIGITS;
+}
+
+enum dl_status model_put_blobs(struct model_blobs *blobs, struct db *db,
+                               const struct model_draft *draft, struct dl_error *error) {
+    *blobs = (struct model_blobs){id_create("blob"), id_create("blob")};
+    enum dl_status status = blob_put(db, blobs->checkpoint.text, draft->checkpoint, error);
+    for (size_t at = 0; at < draft->effect_count && status == DL_OK; at += EFFECTS_PER_CHUNK) {
+        const struct dl_effect *effects = draft->effects + at;
+        size_t count = dl_min(EFFECTS_PER_CHUNK, draft->effect_count - at);
+        status =
+            blob_put_chunk(db, blobs->effects.text, effects[count - 1].row,
+                           (struct dl_text){(const char *)effects, count * sizeof *effects}, error);
+    }
+    return status;
+}
+
+void model_discard_blobs(struct db *db, const struct model_blobs *blobs) {
+    blob_discard(db, blobs->checkpoint.text);
+    blob_discard(db, blobs->effects.text);
+}
+
+struct id model_insert(struct db_session *session, const struct model_draft *draft,
+                       const struct model_blobs *blobs, const char *job_id) {
+    struct id id = id_create("model");
+    struct timestamp now = timestamp_now();
+    json_t *settings = dl_settings_to_json(&draft->model->settings);
+    json_t *ate = dl_result_to_json(&draft->model->result);
+    size_t count = draft->effect_count;
+    db_run(session,
+           "INSERT INTO models (id, name, job_id, dataset_id, created_at, checkpoint_blob,"
+           " checkpoint_bytes, effects_blob, effects_last_row, settings_json, ate_json)"
+           " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+           DB_ARGS(db_text(id.text), db_text(draft->name), db_text(job_id),
+                   db_text(draft->dataset_id), db_text(now.text), db_text(blobs->checkpoint.text),
+                   db_integer((int64_t)draft->checkpoint.size),
+                   db_text(count ? blobs->effects.text : NULL),
+                   count ? db_integer(draft->effects[count - 1].row) : db_text(NULL),
+                   db_json(settings), db_json(ate)));
+    json_decref(settings);
+    json_decref(ate);
+    return id;
+}
+
+static json_t *require_model(struct db_session *session, const char *reference) {
+    return store_require(session, "model", SELECT_MODELS BY_REFERENCE, reference);
+}
+
+enum dl_status model_import(json_t **model, struct db *db, const struct model_draft *draft,
+                            struct dl_error *error) {
+    struct model_blobs blobs;
+    enum dl_status status = model_put_blobs(&blobs, db, draft, error);
+    if (status == DL_OK) {
+        struct db_session session = db_begin(db, DB_WRITE, error);
+        struct id id = model_insert(&session, draft, &blobs, NULL);
+        status = store_return(model, require_model(&session, id.text), &session);
+    }
+    if (status != DL_OK) {
+        model_discard_blobs(db, &blobs);
+    }
+    return status;
+}
+
+static enum dl_status read_one(json_t **row, struct db *db, const char *sql, const char *reference,
+                               struct dl_error *error) {
+    struct db_session session = db_begin(db, DB_READ, error);
+    return store_return(row, store_require(&session, "model", sql, reference), &session);
+}
+
+enum dl_status model_get(json_t **model, struct db *db, const char *reference,
+                         struct dl_error *error) {
+    return read_one(model, db, SELECT_MODELS BY_REFERENCE, reference, error);
+}
+
+enum dl_status model_get_ate(json_t **ate, struct db *db, const char *reference,
+                             struct dl_error *error) {
+    return read_one(ate, db, "SELECT ate_json AS fields, id AS model_id FROM models" BY_REFERENCE,
+                    reference, error);
+}
+
+enum dl_status model_list(json_t **models, struct db *db, struct page page,
+                          struct dl_error *error) {
+    return store_list(models, db, SELECT_MODELS " WHERE id < $1 ORDER BY id DESC LIMIT $2", page,
+                      error);
+}
+
+enum dl_status model_resolve(struct id *id, struct db *db, const char *reference,
+                             struct dl_error *error) {
+    json_t *row = NULL;
+    enum dl_status status =
+        read_one(&row, db, "SELECT id FROM models" BY_REFERENCE, reference, error);
+    *id = id_of(db_string_of(row, "id"));
+    json_decref(row);
+    return status;
+}
+
+enum dl_status model_get_checkpoint(struct dl_buffer *checkpoint, struct db *db, const char *id,
+                                    struct dl_error *error) {
+    struct db_session session = db_begin(db, DB_READ, error);
+    json_t *row =
+        store_require(&session, "model", "SELECT checkpoint_blob FROM models WHERE id = $1", id);
+    blob_get(checkpoint, &session, db_string_of(row, "checkpoint_blob"));
+    json_decref(row);
+    return db_end(&session);
+}
+
+enum dl_status model_open_effects(struct blob_reader *reader, size_t *last_row, struct db *db,
+                                  const char *reference, struct dl_error *error) {
+    json_t *row = NULL;
+    if (read_one(&row, db, "SELECT effects_blob, effects_last_row FROM models" BY_REFERENCE,
+                 reference, error) != DL_OK) {
+        return error->status;
+    }
+    *reader = blob_reader_of(db, db_string_of(row, "effects_blob"));
+    *last_row = (size_t)db_integer_of(row, "effects_last_row");
+    json_decref(row);
+    if (*last_row == 0) {
+        return DL_FAIL(error, DL_CONFLICT, "no_training_rows",
+                       "This model was imported, or its dataset was deleted, so it has no rows of "
+                       "its own. Send rows to its /predict instead.");
+    }
+    return DL_OK;
+}
+
+enum dl_status model_delete(struct db *db, const char *id, struct dl_error *error) {
+    struct db_session session = db_begin(db, DB_WRITE, error);
+    json_t *row = store_require(
+        &session, "model",
+        "DELETE FROM models WHERE id = $1 RETURNING checkpoint_blob, effects_blob", id);
+    return blob_end_and_discard(&session, row ? json_pack("[o]", row) : NULL);
+}

@@ -1,0 +1,58 @@
+/* Fitted models. A `reference` is a model's id, or a name, which means the newest model of that
+ * name. See store.h for the conventions. */
+#ifndef SERVER_STORE_MODELS_H
+#define SERVER_STORE_MODELS_H
+
+#include "core/report/effects.h"
+#include "server/store/blobs.h"
+
+/* All borrowed. An imported model has no dataset and no effects, and any may lack a name. */
+struct model_draft {
+    const char *name;
+    const char *dataset_id;
+    const struct dl_model *model;
+    struct dl_text checkpoint;
+    const struct dl_effect *effects; /* [effect_count], by rising row */
+    size_t effect_count;
+};
+
+/* Whether `reference` has the form of an id, which no name may. */
+bool model_is_id(const char *reference);
+
+enum dl_status model_import(json_t **model, struct db *db, const struct model_draft *draft,
+                            struct dl_error *error);
+
+enum dl_status model_get(json_t **model, struct db *db, const char *reference,
+                         struct dl_error *error);
+enum dl_status model_get_ate(json_t **ate, struct db *db, const char *reference,
+                             struct dl_error *error);
+enum dl_status model_list(json_t **models, struct db *db, struct page page, struct dl_error *error);
+enum dl_status model_resolve(struct id *id, struct db *db, const char *reference,
+                             struct dl_error *error);
+
+/* Appends the checkpoint of the model with this id. */
+enum dl_status model_get_checkpoint(struct dl_buffer *checkpoint, struct db *db, const char *id,
+                                    struct dl_error *error);
+
+/* Each chunk that `reader` gives is an array of struct dl_effect, and its position is its last row.
+ * The caller releases reader->chunk. */
+enum dl_status model_open_effects(struct blob_reader *reader, size_t *last_row, struct db *db,
+                                  const char *reference, struct dl_error *error);
+
+enum dl_status model_delete(struct db *db, const char *id, struct dl_error *error);
+
+/* The rest is for the files of store/. */
+
+struct model_blobs {
+    struct id checkpoint;
+    struct id effects;
+};
+
+/* Sets `blobs` even on failure. Unless a row then adopts them, the caller discards them. */
+enum dl_status model_put_blobs(struct model_blobs *blobs, struct db *db,
+                               const struct model_draft *draft, struct dl_error *error);
+void model_discard_blobs(struct db *db, const struct model_blobs *blobs);
+struct id model_insert(struct db_session *session, const struct model_draft *draft,
+                       const struct model_blobs *blobs, const char *job_id);
+
+#endif

@@ -1,0 +1,132 @@
+#include "server/store/queue.h"
+
+#include "server/log.h"
+#include "server/store/blobs.h"
+#include "server/store/jobs.h"
+
+/* Begins a session that has failed already if the claim no longer holds. */
+static struct db_session begin_claimed(struct db *db, enum db_access access,
+                                       const struct claim *claim, struct dl_error *error) {
+    struct db_session session = db_begin(db, access, error);
+    json_t *held = db_row(&session,
+                          "SELECT id FROM jobs WHERE id = $1 AND attempt = $2"
+                          " AND status = 'running'",
+                          DB_ARGS(db_text(claim->job.text), db_integer(claim->attempt)));
+    if (!held && session.status == DL_OK) {
+        session.status = DL_FAIL(error, DL_STOPPED, "stopped", "The job was cancelled or deleted.");
+    }
+    json_decref(held);
+    return session;
+}
+
+enum dl_status queue_claim(json_t **job, struct claim *claim, struct db *db,
+                           struct dl_error *error) {
+    struct timestamp now = timestamp_now();
+    struct db_session session = db_begin(db, DB_WRITE_LAZY, error);
+    json_t *row = db_row(&session,
+                         "UPDATE jobs SET status = 'running', attempt = attempt + 1,"
+                         " started_at = coalesce(started_at, $1) WHERE sequence = (SELECT sequence"
+                         " FROM jobs WHERE status = 'queued' ORDER BY sequence LIMIT 1)"
+                         " RETURNING id, attempt, dataset_id, name, settings_json",
+                         DB_ARGS(db_text(now.text)));
+    if (row) {
+        *claim = (struct claim){id_of(db_string_of(row, "id")), db_integer_of(row, "attempt")};
+        job_add_event(&session, claim->job.text, NULL);
+    }
+    return store_return(job, row, &session);
+}
+
+bool queue_is_lost(struct db *db, const struct claim *claim) {
+    struct dl_error error;
+    struct db_session session = begin_claimed(db, DB_READ, claim, &error);
+    return db_end(&session) == DL_STOPPED;
+}
+
+enum dl_status queue_report(struct db *db, const struct claim *claim, double fraction,
+                            const struct dl_progress *events, size_t count,
+                            struct dl_error *error) {
+    struct db_session session = begin_claimed(db, DB_WRITE_LAZY, claim, error);
+    for (size_t i = 0; i < count; i++) {
+        job_add_event(&session, claim->job.text, &events[i]);
+    }
+    db_run(&session, "UPDATE jobs SET progress = $2 WHERE id = $1 AND progress < $2",
+           DB_ARGS(db_text(claim->job.text), db_real(fraction)));
+    return db_end(&session);
+}
+
+static json_t *snapshot_of(struct db_session *session, const struct claim *claim) {
+    return db_row(session, "SELECT snapshot_blob FROM jobs WHERE id = $1",
+                  DB_ARGS(db_text(claim->job.text)));
+}
+
+enum dl_status queue_save_snapshot(struct db *db, const struct claim *claim,
+                                   struct dl_text snapshot, struct dl_error *error) {
+    struct id blob = id_create("blob");
+    json_t *previous = NULL;
+    enum dl_status status = blob_put(db, blob.text, snapshot, error);
+    if (status == DL_OK) {
+        struct db_session session = begin_claimed(db, DB_WRITE_LAZY, claim, error);
+        previous = snapshot_of(&session, claim);
+        db_run(&session, "UPDATE jobs SET snapshot_blob = $2 WHERE id = $1",
+               DB_ARGS(db_text(claim->job.text), db_text(blob.text)));
+        status = db_end(&session);
+    }
+    blob_discard(db, status == DL_OK ? db_string_of(previous, "snapshot_blob") : blob.text);
+    json_decref(previous);
+    return status;
+}
+
+enum dl_status queue_load_snapshot(struct dl_buffer *snapshot, struct db *db,
+                                   const struct claim *claim, struct dl_error *error) {
+    struct db_session session = begin_claimed(db, DB_READ, claim, error);
+    json_t *row = snapshot_of(&session, claim);
+    blob_get(snapshot, &session, db_string_of(row, "snapshot_blob"));
+    json_decref(row);
+    return db_end(&session);
+}
+
+enum dl_status queue_succeed(struct db *db, const struct claim *claim,
+                             const struct model_draft *draft, struct dl_error *error) {
+    struct model_blobs blobs;
+    enum dl_status status = model_put_blobs(&blobs, db, draft, error);
+    if (status == DL_OK) {
+        struct db_session session = begin_claimed(db, DB_WRITE, claim, error);
+        model_insert(&session, draft, &blobs, claim->job.text);
+        /* The model's settings include those that the method chose. */
+        db_run(
+            &session,
+            "UPDATE jobs SET progress = 1,"
+            " settings_json = (SELECT settings_json FROM models WHERE job_id = $1) WHERE id = $1",
+            DB_ARGS(db_text(claim->job.text)));
+        status =
+            blob_end_and_discard(&session, job_end(&session, claim->job.text, "succeeded", NULL));
+    }
+    if (status != DL_OK) {
+        model_discard_blobs(db, &blobs);
+    }
+    return status;
+}
+
+enum dl_status queue_fail(struct db *db, const struct claim *claim, const struct dl_error *cause,
+                          struct dl_error *error) {
+    json_t *problem = json_pack("{ss ss}", "code", cause->code, "detail", cause->detail);
+    if (!problem) {
+        return dl_fail_memory(error);
+    }
+    struct db_session session = begin_claimed(db, DB_WRITE, claim, error);
+    json_t *blobs = job_end(&session, claim->job.text, "failed", problem);
+    json_decref(problem);
+    return blob_end_and_discard(&session, blobs);
+}
+
+enum dl_status queue_recover(struct db *db, struct dl_error *error) {
+    struct db_session session = db_begin(db, DB_WRITE, error);
+    json_t *jobs =
+        db_rows(&session, "UPDATE jobs SET status = 'queued' WHERE status = 'running' RETURNING id",
+                DB_NO_ARGS);
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        job_add_event(&session, db_string_of(json_array_get(jobs, i), "id"), NULL);
+    }
+    json_decref(jobs);
+    return db_end(&session);
+}

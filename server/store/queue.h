@@ -1,0 +1,43 @@
+/* The workers' side of the jobs table. Any thread may call.
+ *
+ * A worker writes under a claim. Once the job is cancelled, deleted or claimed again, each such
+ * write fails with DL_STOPPED and changes nothing, so a job can never have two results. */
+#ifndef SERVER_STORE_QUEUE_H
+#define SERVER_STORE_QUEUE_H
+
+#include "core/methods/run.h"
+#include "server/store/models.h"
+
+struct claim {
+    struct id job;
+    int64_t attempt;
+};
+
+/* Takes the oldest queued job, as {dataset_id, name, settings}. `*job` is NULL if there is none. */
+enum dl_status queue_claim(json_t **job, struct claim *claim, struct db *db,
+                           struct dl_error *error);
+
+bool queue_is_lost(struct db *db, const struct claim *claim);
+
+/* Sets the job's progress, and adds events[count]. */
+enum dl_status queue_report(struct db *db, const struct claim *claim, double fraction,
+                            const struct dl_progress *events, size_t count, struct dl_error *error);
+
+enum dl_status queue_save_snapshot(struct db *db, const struct claim *claim,
+                                   struct dl_text snapshot, struct dl_error *error);
+
+/* Appends nothing if the job has none. */
+enum dl_status queue_load_snapshot(struct dl_buffer *snapshot, struct db *db,
+                                   const struct claim *claim, struct dl_error *error);
+
+/* Stores the model and ends the job, both or neither. */
+enum dl_status queue_succeed(struct db *db, const struct claim *claim,
+                             const struct model_draft *draft, struct dl_error *error);
+
+enum dl_status queue_fail(struct db *db, const struct claim *claim, const struct dl_error *cause,
+                          struct dl_error *error);
+
+/* Puts every running job back in the queue, with its snapshot. Only while no worker is running. */
+enum dl_status queue_recover(struct db *db, struct dl_error *error);
+
+#endif

@@ -1,0 +1,102 @@
+#include "server/store/store.h"
+
+#include "server/embedded.h"
+#include "server/store/blobs.h"
+#include "server/store/queue.h"
+
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The number in "migrations/0001_name.sql", or 0 for any other file. */
+static int migration_number(const struct embedded_file *file) {
+    struct dl_text path = dl_text_of(file->path);
+    return dl_text_strip_prefix(&path, "migrations/") ? (int)strtol(path.bytes, NULL, 10) : 0;
+}
+
+enum dl_status store_open(struct db **db, const char *directory, struct dl_error *error) {
+    int newest = 0;
+    for (const struct embedded_file *file = embedded_files; file->path; file++) {
+        newest = migration_number(file) > newest ? migration_number(file) : newest;
+    }
+    int version = 0;
+    if (db_open(db, &version, directory, newest, error) != DL_OK) {
+        return error->status;
+    }
+    enum dl_status status = DL_OK;
+    for (const struct embedded_file *file = embedded_files; file->path && status == DL_OK; file++) {
+        if (migration_number(file) > 0 && migration_number(file) > version) {
+            status = db_migrate(*db, migration_number(file), file->content.bytes, error);
+        }
+    }
+    /* We hold the directory, so whatever is half done was left by a process that is gone. */
+    if (status != DL_OK || queue_recover(*db, error) != DL_OK || blob_sweep(*db, error) != DL_OK) {
+        db_close(*db);
+        *db = NULL;
+        return error->status;
+    }
+    return DL_OK;
+}
+
+struct id id_create(const char *prefix) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t microseconds = (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+    uint64_t chance = 0;
+    randombytes_buf(&chance, sizeof chance);
+    struct id id;
+    snprintf(id.text, sizeof id.text, "%s_%014" PRIx64 "%012" PRIx64, prefix, microseconds,
+             chance >> 16);
+    return id;
+}
+
+struct id id_of(const char *text) {
+    struct id id;
+    snprintf(id.text, sizeof id.text, "%s", text ? text : "");
+    return id;
+}
+
+enum dl_status store_count(json_t **counts, struct db *db, struct dl_error *error) {
+    struct db_session session = db_begin(db, DB_READ, error);
+    json_t *row = db_row(&session,
+                         "SELECT (SELECT count(*) FROM datasets) AS datasets,"
+                         " (SELECT count(*) FROM models) AS models,"
+                         " count(*) FILTER (WHERE status = 'queued') AS queued,"
+                         " count(*) FILTER (WHERE status = 'running') AS running,"
+                         " count(*) FILTER (WHERE status = 'succeeded') AS succeeded,"
+                         " count(*) FILTER (WHERE status = 'failed') AS failed,"
+                         " count(*) FILTER (WHERE status = 'cancelled') AS cancelled FROM jobs",
+                         DB_NO_ARGS);
+    return store_return(counts, row, &session);
+}
+
+json_t *store_require(struct db_session *session, const char *kind, const char *sql,
+                      const char *id) {
+    json_t *row = db_row(session, sql, DB_ARGS(db_text(id)));
+    if (!row && session->status == DL_OK) {
+        session->status = DL_FAIL(session->error, DL_NOT_FOUND, "not_found",
+                                  "There is no %s \"%.*s\". GET /v1/%ss lists them.", kind,
+                                  dl_text_excerpt(dl_text_of(id)), id, kind);
+    }
+    return row;
+}
+
+enum dl_status store_return(json_t **out, json_t *json, struct db_session *session) {
+    if (db_end(session) != DL_OK) {
+        json_decref(json);
+        json = NULL;
+    }
+    *out = json;
+    return session->status;
+}
+
+enum dl_status store_list(json_t **rows, struct db *db, const char *sql, struct page page,
+                          struct dl_error *error) {
+    static const char above_every_id[] = "z";
+    struct db_session session = db_begin(db, DB_READ, error);
+    json_t *found = db_rows(&session, sql,
+                            DB_ARGS(db_text(page.after ? page.after : above_every_id),
+                                    db_integer((int64_t)page.limit)));
+    return store_return(rows, found, &session);
+}

@@ -1,0 +1,47 @@
+/* Opening the store, and what its resources have in common. Any thread may call.
+ *
+ * Throughout store/, a resource comes back as the JSON that the API shows, through a json_t **
+ * that the caller owns on success. */
+#ifndef SERVER_STORE_STORE_H
+#define SERVER_STORE_STORE_H
+
+#include "server/store/db.h"
+
+enum { ID_DIGITS = 26 };
+
+struct id {
+    char text[40];
+};
+
+/* Newest first, starting below the id `after` unless that is NULL. */
+struct page {
+    const char *after;
+    size_t limit;
+};
+
+/* Applies the migrations that are due, and clears up after a crash. Close it with db_close. */
+enum dl_status store_open(struct db **db, const char *directory, struct dl_error *error);
+
+/* As in "job_" and ID_DIGITS hex digits. Later ids sort after earlier ones. */
+struct id id_create(const char *prefix);
+
+/* An empty id for NULL. */
+struct id id_of(const char *text);
+
+/* {datasets, models, queued, running, succeeded, failed, cancelled}: how many of each there are. */
+enum dl_status store_count(json_t **counts, struct db *db, struct dl_error *error);
+
+/* The rest is for the files of store/. */
+
+/* Like db_row, but the lack of a row fails the session: there is no such `kind` as `id`. */
+json_t *store_require(struct db_session *session, const char *kind, const char *sql,
+                      const char *id);
+
+/* Ends the session. Hands `json` to the caller on success, and frees it otherwise. */
+enum dl_status store_return(json_t **out, json_t *json, struct db_session *session);
+
+/* `sql` lists ids below $1, and at most $2 rows. */
+enum dl_status store_list(json_t **rows, struct db *db, const char *sql, struct page page,
+                          struct dl_error *error);
+
+#endif
