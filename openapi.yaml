@@ -1,0 +1,728 @@
+openapi: 3.1.0
+info:
+  title: dlrce
+  version: 0.1.0
+  description: |
+    Upload a table, queue a job, and read what a treatment does.
+
+    Numbers are finite or null. Replies may gain fields, so clients should ignore those that they
+    do not know. An unknown field or query parameter in a request is an error.
+  license: {name: MIT, identifier: MIT}
+servers:
+  - url: /
+security:
+  - token: []
+  - {}
+tags:
+  - {name: datasets, description: Uploaded tables.}
+  - {name: jobs, description: Training.}
+  - {name: models, description: Effects and checkpoints.}
+  - {name: service, description: The server itself.}
+
+paths:
+  /v1/datasets:
+    post:
+      tags: [datasets]
+      operationId: createDataset
+      summary: Upload a table
+      parameters:
+        - {name: name, in: query, schema: {type: string, maxLength: 256}}
+        - $ref: "#/components/parameters/decimal"
+      requestBody:
+        required: true
+        description: Delimited text in UTF-8, with a header row.
+        content:
+          text/csv: {schema: {type: string}}
+      responses:
+        "201":
+          description: The table is on disk.
+          headers:
+            Location: {$ref: "#/components/headers/Location"}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Dataset"}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    get:
+      tags: [datasets]
+      operationId: listDatasets
+      summary: List datasets, newest first
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Page"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Dataset"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/datasets/{id}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      tags: [datasets]
+      operationId: getDataset
+      summary: Describe a dataset
+      responses:
+        "200":
+          description: The dataset.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Dataset"}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    delete:
+      tags: [datasets]
+      operationId: deleteDataset
+      summary: Delete a dataset
+      description: Answers 409 `in_use` while a job or a model depends on it, unless told what to do with those.
+      parameters:
+        - name: cascade
+          in: query
+          description: Delete its jobs and models too.
+          schema: {type: boolean, default: false}
+        - name: keep_models
+          in: query
+          description: Delete its jobs and all per-row results, and keep its models as if imported.
+          schema: {type: boolean, default: false}
+      responses:
+        "204": {description: Deleted.}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs:
+    post:
+      tags: [jobs]
+      operationId: createJob
+      summary: Queue a training job
+      description: The settings are checked against the data first. A job that cannot run gets 422 and is not queued.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/JobRequest"}
+            example:
+              dataset_id: data_0660a1b2c3d4e5f6a7b8c9d0e1
+              treatment: w
+              outcome: y
+              proxies: [q1, q2, q3]
+              m_bias: [m1]
+      responses:
+        "202":
+          description: The job is on disk.
+          headers:
+            Location: {$ref: "#/components/headers/Location"}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Job"}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    get:
+      tags: [jobs]
+      operationId: listJobs
+      summary: List jobs, newest first
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Page"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Job"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{id}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      tags: [jobs]
+      operationId: getJob
+      summary: Read a job, or wait for its end
+      parameters:
+        - name: wait
+          in: query
+          description: Seconds to wait for the job to end. More than 50 counts as 50.
+          schema: {type: number, minimum: 0, default: 0}
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    delete:
+      tags: [jobs]
+      operationId: deleteJob
+      summary: Delete a job and its events
+      description: Its model stays. A job that has not ended answers 409 `in_use`.
+      parameters:
+        - name: cascade
+          in: query
+          description: Stop the job if it has not ended, and delete its model too.
+          schema: {type: boolean, default: false}
+      responses:
+        "204": {description: Deleted.}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{id}/cancel:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    post:
+      tags: [jobs]
+      operationId: cancelJob
+      summary: Cancel a job
+      description: A job that has already ended is returned as it is.
+      responses:
+        "200": {$ref: "#/components/responses/Job"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/jobs/{id}/events:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      tags: [jobs]
+      operationId: listEvents
+      summary: Read a job's loss and progress, oldest first
+      description: |
+        With `Accept: text/event-stream`, each event is sent as it happens, as the JSON `data` of a
+        server-sent event, until the job ends.
+      parameters:
+        - name: limit
+          in: query
+          description: By default 1000 as JSON, and 100000 as CSV.
+          schema: {type: integer, minimum: 1, maximum: 100000}
+        - name: after
+          in: query
+          description: The `id` of the last event that you have.
+          schema: {type: integer, minimum: 0}
+        - $ref: "#/components/parameters/format"
+        - name: Last-Event-ID
+          in: header
+          description: As `after`, for a stream that reconnects.
+          schema: {type: integer}
+      responses:
+        "200":
+          description: The events.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Page"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Event"}}
+            text/csv: {schema: {type: string}}
+            text/event-stream: {schema: {type: string}}
+        "204": {description: "For a stream: the job has ended, and you have all its events."}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models:
+    post:
+      tags: [models]
+      operationId: importModel
+      summary: Import a checkpoint
+      parameters:
+        - {name: name, in: query, schema: {$ref: "#/components/schemas/ModelName"}}
+      requestBody:
+        required: true
+        content:
+          application/octet-stream: {}
+      responses:
+        "201":
+          description: The model is on disk. It serves `/ate` and `/predict`, but has no rows of its own.
+          headers:
+            Location: {$ref: "#/components/headers/Location"}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Model"}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    get:
+      tags: [models]
+      operationId: listModels
+      summary: List models, newest first
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Page"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Model"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [models]
+      operationId: getModel
+      summary: Describe a model
+      responses:
+        "200":
+          description: The model.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Model"}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    delete:
+      tags: [models]
+      operationId: deleteModel
+      summary: Delete a model
+      description: Takes an id, not a name, so that a repeated request cannot delete an older model.
+      parameters:
+        - name: cascade
+          in: query
+          description: Has no effect, since nothing depends on a model.
+          schema: {type: boolean, default: false}
+      responses:
+        "204": {description: Deleted.}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/ate:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [models]
+      operationId: getAte
+      summary: Read the average treatment effect
+      parameters:
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The effect, in the outcome's units. For a two-valued outcome, a difference of probabilities.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Ate"}]
+                required: [model_id]
+                properties:
+                  model_id: {type: string}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/cate:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [models]
+      operationId: listCate
+      summary: Read the effect for each row that was used, in the file's order
+      description: A model without its dataset answers 409 `no_training_rows`.
+      parameters:
+        - name: limit
+          in: query
+          description: By default 1000 as JSON, and every row as CSV.
+          schema: {type: integer, minimum: 1, maximum: 10000000}
+        - name: after
+          in: query
+          description: The last `row` that you have.
+          schema: {type: integer, minimum: 0}
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The rows.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Page"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Effect"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/predict:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    post:
+      tags: [models]
+      operationId: predict
+      summary: Work out the effect for new rows
+      parameters:
+        - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/decimal"
+      requestBody:
+        required: true
+        description: Columns are matched by name, and others are ignored. Each covariate must be there, if only as null.
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [rows]
+              additionalProperties: false
+              properties:
+                rows:
+                  type: array
+                  items:
+                    type: object
+                    additionalProperties: {type: [number, string, boolean, "null"]}
+          text/csv: {schema: {type: string}}
+      responses:
+        "200":
+          description: One result for each row, in order.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Page"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Prediction"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/checkpoint:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [models]
+      operationId: getCheckpoint
+      summary: Download the model as a safetensors file
+      responses:
+        "200":
+          description: The weights, the column schema, the settings and the estimate. No row of the data.
+          content:
+            application/octet-stream: {}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /healthz:
+    get:
+      tags: [service]
+      operationId: getHealth
+      summary: Ask whether the process answers
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Ok"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /readyz:
+    get:
+      tags: [service]
+      operationId: getReadiness
+      summary: Ask whether it can read its database and is not shutting down
+      security: []
+      responses:
+        "200": {$ref: "#/components/responses/Ok"}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /metrics:
+    get:
+      tags: [service]
+      operationId: getMetrics
+      summary: Read counts of requests, jobs, datasets and models
+      responses:
+        "200":
+          description: Prometheus's text format.
+          content:
+            text/plain: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /openapi.yaml:
+    get:
+      tags: [service]
+      operationId: getContract
+      summary: Read this document
+      responses:
+        "200":
+          description: OpenAPI 3.1.
+          content:
+            application/yaml: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: The server's `DLRCE_TOKEN`. A server on loopback may have none.
+
+  headers:
+    Location:
+      description: The address of what was created.
+      required: true
+      schema: {type: string}
+
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: string}}
+    model:
+      name: id
+      in: path
+      required: true
+      description: A model's id, or a name, which means the newest model of that name.
+      schema: {type: string}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    after:
+      name: after
+      in: query
+      description: The `id` of the last item that you have.
+      schema: {type: string}
+    format:
+      name: format
+      in: query
+      description: Without it, `Accept` decides, and then JSON.
+      schema: {type: string, enum: [json, csv]}
+    decimal:
+      name: decimal
+      in: query
+      description: The decimal mark, for columns such as `1,234` whose cells fit either.
+      schema: {type: string, enum: [point, comma]}
+
+  responses:
+    Problem:
+      description: What went wrong, and what to change. Nothing was stored.
+      content:
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+    Job:
+      description: The job.
+      content:
+        application/json: {schema: {$ref: "#/components/schemas/Job"}}
+    Ok:
+      description: It does.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [status]
+            properties:
+              status: {type: string, const: ok}
+
+  schemas:
+    Problem:
+      type: object
+      required: [title, status, code, detail]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        code: {type: string, description: "Stable, for programs to branch on."}
+        detail: {type: string, description: "The cause, and what to change."}
+        pointer: {type: string, description: A JSON pointer to the field at fault.}
+        line: {type: integer, minimum: 1}
+        column: {type: integer, minimum: 1, description: "The field of a table, or the character of JSON."}
+
+    Warnings:
+      type: array
+      items:
+        type: object
+        required: [code, message]
+        properties:
+          code: {type: string}
+          message: {type: string}
+
+    Page:
+      type: object
+      required: [data, has_more]
+      properties:
+        data: {type: array, items: {}}
+        has_more: {type: boolean}
+
+    Time: {type: string, format: date-time}
+
+    ModelName:
+      type: [string, "null"]
+      pattern: "^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+      description: Lets `/v1/models/{name}` mean the newest model of this name.
+
+    Dataset:
+      type: object
+      required: [id, name, created_at, bytes, rows, separator, header_line, columns, warnings]
+      properties:
+        id: {type: string}
+        name: {type: [string, "null"]}
+        created_at: {$ref: "#/components/schemas/Time"}
+        bytes: {type: integer}
+        rows: {type: integer}
+        separator: {type: string}
+        header_line: {type: integer, minimum: 1}
+        columns: {type: array, items: {$ref: "#/components/schemas/Column"}}
+        warnings: {$ref: "#/components/schemas/Warnings"}
+
+    Column:
+      type: object
+      required: [name, type, missing, position]
+      properties:
+        name: {type: string}
+        type:
+          type: string
+          enum: [number, yes_no, category, text, empty]
+          description: "`text` has too many or too long values to be categories, and no job can use it."
+        missing: {type: integer}
+        position: {type: integer, minimum: 1}
+        decimal: {type: string, enum: [point, comma, unknown]}
+        categories: {type: integer}
+
+    Settings:
+      type: object
+      required: [treatment, outcome]
+      properties:
+        treatment: {type: string, description: A column with two values.}
+        treated_value:
+          type: [string, number, boolean, "null"]
+          description: The value that means treated. Needed unless it is plain, as with 0/1 or yes/no.
+        outcome: {type: string, description: "A column of numbers, or of two values."}
+        outcome_value:
+          type: [string, number, boolean, "null"]
+          description: The value of a two-valued outcome whose probability is meant. Needed unless it is plain.
+        proxies:
+          description: Noisy signs of a hidden cause of both the treatment and the outcome.
+          type: array
+          items: {type: string}
+        m_bias:
+          description: Columns caused by a hidden cause of the treatment and by a hidden cause of the outcome.
+          type: array
+          items: {type: string}
+        confounders:
+          description: Measured causes of the treatment or the outcome.
+          type: array
+          items: {type: string}
+        method: {type: string, enum: [auto, dlrce], default: auto}
+        seed: {type: integer, minimum: 0, maximum: 9007199254740991, default: 1}
+        options: {$ref: "#/components/schemas/Options"}
+
+    Options:
+      type: object
+      description: These belong to the method `dlrce`.
+      additionalProperties: false
+      properties:
+        width: {type: integer, minimum: 1, maximum: 1024, default: 32}
+        depth: {type: integer, minimum: 0, maximum: 8, default: 2, description: Hidden layers.}
+        epochs:
+          type: [integer, "null"]
+          minimum: 1
+          maximum: 100000
+          default: null
+          description: Run in full if given. Otherwise early stopping chooses, and the finished job shows the choice.
+        batch_size: {type: integer, minimum: 1, maximum: 8192, default: 256}
+        learning_rate: {type: number, minimum: 0.000001, maximum: 1000, default: 0.003}
+        replicates:
+          type: integer
+          minimum: 0
+          maximum: 1000
+          default: 20
+          description: Refits on resampled rows, for the interval. With 0 the interval is null.
+        alpha: {type: number, minimum: 0, maximum: 1000, default: 1}
+        beta: {type: number, minimum: 0, maximum: 1000, default: 1}
+        gamma: {type: number, minimum: 0, maximum: 1000, default: 1}
+        z_size: {type: integer, minimum: 0, maximum: 64, default: 1}
+        l_size: {type: integer, minimum: 0, maximum: 64, default: 1}
+        f_size: {type: integer, minimum: 0, maximum: 64, default: 1}
+
+    JobRequest:
+      allOf: [{$ref: "#/components/schemas/Settings"}]
+      required: [dataset_id]
+      properties:
+        dataset_id: {type: string}
+        name: {$ref: "#/components/schemas/ModelName"}
+
+    Status: {type: string, enum: [queued, running, succeeded, failed, cancelled]}
+
+    Job:
+      description: Echoes every setting, with defaults filled in.
+      allOf: [{$ref: "#/components/schemas/JobRequest"}]
+      required: [id, status, progress, model_id, error, warnings, created_at, started_at, finished_at]
+      properties:
+        id: {type: string}
+        status: {$ref: "#/components/schemas/Status"}
+        progress: {type: number, minimum: 0, maximum: 1}
+        model_id: {type: [string, "null"], description: "Set once the job succeeds, until the model is deleted."}
+        error:
+          type: [object, "null"]
+          required: [code, detail]
+          properties:
+            code: {type: string}
+            detail: {type: string}
+        warnings: {$ref: "#/components/schemas/Warnings"}
+        created_at: {$ref: "#/components/schemas/Time"}
+        started_at: {type: [string, "null"], format: date-time}
+        finished_at: {type: [string, "null"], format: date-time}
+
+    Event:
+      type: object
+      description: A change of status, where `stage` is null, or a step of training.
+      required: [id, created_at, status, progress, stage, step, loss, held_out_loss]
+      properties:
+        id: {type: integer, minimum: 1}
+        created_at: {$ref: "#/components/schemas/Time"}
+        status: {$ref: "#/components/schemas/Status"}
+        progress: {type: number, minimum: 0, maximum: 1}
+        stage:
+          type: [string, "null"]
+          description: "`search` chooses the epochs, `fit` trains on all rows, and `replicate` is a finished refit."
+        step: {type: [integer, "null"], description: "The epoch, or how many refits are done."}
+        loss: {type: [number, "null"]}
+        held_out_loss: {type: [number, "null"]}
+
+    Estimate:
+      type: object
+      required: [estimate, std_error, ci_low, ci_high, level, method]
+      properties:
+        estimate: {type: number}
+        std_error: {type: [number, "null"]}
+        ci_low: {type: [number, "null"]}
+        ci_high: {type: [number, "null"]}
+        level: {type: number}
+        method: {type: string}
+
+    Ate:
+      allOf: [{$ref: "#/components/schemas/Estimate"}]
+      required: [rows_used, rows_treated, assumptions, warnings, cross_checks]
+      properties:
+        rows_used: {type: integer}
+        rows_treated: {type: integer}
+        assumptions: {type: array, items: {type: string}}
+        warnings: {$ref: "#/components/schemas/Warnings"}
+        cross_checks:
+          description: The same effect by simpler methods.
+          type: array
+          items: {$ref: "#/components/schemas/Estimate"}
+
+    Model:
+      allOf: [{$ref: "#/components/schemas/Settings"}]
+      required: [id, name, job_id, dataset_id, created_at, checkpoint_bytes, ate]
+      properties:
+        id: {type: string}
+        name: {$ref: "#/components/schemas/ModelName"}
+        job_id: {type: [string, "null"]}
+        dataset_id: {type: [string, "null"], description: Null for a model without its training rows.}
+        created_at: {$ref: "#/components/schemas/Time"}
+        checkpoint_bytes: {type: integer}
+        ate: {$ref: "#/components/schemas/Ate"}
+
+    Effect:
+      type: object
+      required: [row, cate, y0, y1]
+      properties:
+        row: {type: integer, minimum: 1, description: "Counts the data rows from 1, dropped ones included."}
+        cate: {type: number, description: y1 - y0}
+        y0: {type: number, description: The expected outcome without treatment.}
+        y1: {type: number, description: The expected outcome with treatment.}
+
+    Prediction:
+      allOf: [{$ref: "#/components/schemas/Effect"}]
+      required: [flags]
+      properties:
+        flags:
+          type: [string, "null"]
+          description: Any of `unknown_category`, `out_of_range` and `unexpected_missing`, with spaces between.

@@ -1,0 +1,37 @@
+/* The resources of the API. openapi.yaml is their contract. */
+#ifndef SERVER_API_API_H
+#define SERVER_API_API_H
+
+#include "server/api/model_cache.h"
+#include "server/http/server.h"
+#include "server/jobs/pool.h"
+
+/* Every request's context. Set before the server listens, and constant from then on. */
+struct api {
+    struct db *db;
+    struct pool *pool;
+    struct model_cache *models;
+    struct http_server *server;
+};
+
+enum { API_MAX_ROUTES = 48 };
+
+/* Fills routes[API_MAX_ROUTES], and returns how many there are. */
+size_t api_routes(struct http_route *routes, size_t max_upload_bytes);
+
+static inline const struct api *api_of(const struct http_request *request) {
+    return http_context(request);
+}
+
+/* After jobs were cancelled or deleted: stops their workers, and wakes whoever waits on them. */
+void api_jobs_withdrawn(const struct api *api);
+
+http_handler datasets_receive, datasets_create, datasets_list, datasets_get, datasets_delete;
+http_handler jobs_create, jobs_list, jobs_get, jobs_cancel, jobs_delete;
+http_handler events_list;
+http_handler models_import, models_list, models_get, models_ate, models_checkpoint, models_delete;
+http_handler cate_list;
+http_handler predict_rows;
+http_handler service_health, service_ready, service_metrics, service_contract;
+
+#endif

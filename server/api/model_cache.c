@@ -1,0 +1,85 @@
+#include "server/api/model_cache.h"
+
+#include <stdlib.h>
+
+enum { CAPACITY = 32 };
+
+struct model_cache {
+    pthread_mutex_t lock;
+    struct cached_model *recent[CAPACITY]; /* the latest first; each counts as a holder */
+};
+
+struct model_cache *model_cache_create(void) {
+    struct model_cache *cache = calloc(1, sizeof *cache);
+    if (cache) {
+        pthread_mutex_init(&cache->lock, NULL);
+    }
+    return cache;
+}
+
+void model_cache_destroy(struct model_cache *cache) {
+    if (!cache) {
+        return;
+    }
+    for (size_t i = 0; i < CAPACITY; i++) {
+        model_cache_release(cache->recent[i]);
+    }
+    pthread_mutex_destroy(&cache->lock);
+    free(cache);
+}
+
+/* Puts `cached` first, in place of whatever was at `index`, and adds the caller as a holder. */
+static void promote(struct model_cache *cache, size_t index, struct cached_model *cached) {
+    for (; index > 0; index--) {
+        cache->recent[index] = cache->recent[index - 1];
+    }
+    cache->recent[0] = cached;
+    atomic_fetch_add(&cached->holders, 1);
+}
+
+struct cached_model *model_cache_find(struct model_cache *cache, const char *id) {
+    struct cached_model *found = NULL;
+    pthread_mutex_lock(&cache->lock);
+    for (size_t i = 0; i < CAPACITY && cache->recent[i] && !found; i++) {
+        if (strcmp(cache->recent[i]->id.text, id) == 0) {
+            found = cache->recent[i];
+            promote(cache, i, found);
+        }
+    }
+    pthread_mutex_unlock(&cache->lock);
+    return found;
+}
+
+enum dl_status model_cache_load(struct cached_model **cached, struct model_cache *cache,
+                                struct db *db, const char *id, struct dl_error *error) {
+    struct cached_model *loaded = calloc(1, sizeof *loaded);
+    if (!loaded) {
+        return dl_fail_memory(error);
+    }
+    struct dl_buffer checkpoint = {.limit = DL_MAX_CHECKPOINT_BYTES};
+    bool failed = model_get_checkpoint(&checkpoint, db, id, error) ||
+                  dl_model_open(&loaded->model, dl_buffer_text(&checkpoint), error);
+    loaded->id = id_of(id);
+    loaded->checkpoint_bytes = checkpoint.size;
+    loaded->holders = 1;
+    dl_buffer_release(&checkpoint);
+    if (failed) {
+        free(loaded);
+        return error->status;
+    }
+    /* Two threads may load one model at once. The spare copy just ages out. */
+    pthread_mutex_lock(&cache->lock);
+    struct cached_model *oldest = cache->recent[CAPACITY - 1];
+    promote(cache, CAPACITY - 1, loaded);
+    pthread_mutex_unlock(&cache->lock);
+    model_cache_release(oldest);
+    *cached = loaded;
+    return DL_OK;
+}
+
+void model_cache_release(struct cached_model *cached) {
+    if (cached && atomic_fetch_sub(&cached->holders, 1) == 1) {
+        dl_model_destroy(cached->model);
+        free(cached);
+    }
+}

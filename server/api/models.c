@@ -1,0 +1,98 @@
+/* /v1/models */
+#include "server/api/api.h"
+#include "server/api/query.h"
+#include "server/api/rows.h"
+
+enum dl_status models_import(struct http_request *request, struct dl_error *error) {
+    struct dl_model *opened = NULL;
+    struct model_draft draft = {.name = http_parameter(request, "name"),
+                                .checkpoint = http_body(request)};
+    if (check_model_name(draft.name, error) || dl_model_open(&opened, draft.checkpoint, error)) {
+        return error->status;
+    }
+    draft.model = opened;
+    json_t *model = NULL;
+    enum dl_status status = model_import(&model, api_of(request)->db, &draft, error);
+    dl_model_destroy(opened);
+    if (status != DL_OK) {
+        return status;
+    }
+    http_set_header(request, "Location", "/v1/models/%s", db_string_of(model, "id"));
+    return http_reply_json(request, 201, model, error);
+}
+
+enum dl_status models_list(struct http_request *request, struct dl_error *error) {
+    static const char *const columns[] = {
+        "id", "name", "job_id", "dataset_id", "method", "treatment", "outcome", "created_at", NULL};
+    return rows_reply_page(request, api_of(request)->db, model_list, columns, error);
+}
+
+enum dl_status models_get(struct http_request *request, struct dl_error *error) {
+    json_t *model = NULL;
+    if (model_get(&model, api_of(request)->db, http_path_id(request), error) != DL_OK) {
+        return error->status;
+    }
+    return http_reply_json(request, 200, model, error);
+}
+
+/* A flat row has no room for the warnings' messages, but must not hide that there are some. */
+static void flatten_warnings(json_t **ate) {
+    const json_t *warnings = json_object_get(*ate, "warnings");
+    json_t *codes = json_string("");
+    for (size_t i = 0; codes && i < json_array_size(warnings); i++) {
+        json_t *longer = json_sprintf("%s%s%s", json_string_value(codes), i ? " " : "",
+                                      db_string_of(json_array_get(warnings, i), "code"));
+        json_decref(codes);
+        codes = longer;
+    }
+    dl_json_set(ate, "warnings", codes);
+}
+
+enum dl_status models_ate(struct http_request *request, struct dl_error *error) {
+    static const char *const columns[] = {"estimate", "std_error", "ci_low",   "ci_high", "level",
+                                          "method",   "rows_used", "warnings", NULL};
+    bool csv = false;
+    json_t *ate = NULL;
+    if (query_wants_csv(&csv, request, error) ||
+        model_get_ate(&ate, api_of(request)->db, http_path_id(request), error)) {
+        return error->status;
+    }
+    if (!csv) {
+        return http_reply_json(request, 200, ate, error);
+    }
+    flatten_warnings(&ate);
+    return rows_reply(request, json_pack("[o]", ate), 1, true, columns, error);
+}
+
+enum dl_status models_checkpoint(struct http_request *request, struct dl_error *error) {
+    struct db *db = api_of(request)->db;
+    struct id id;
+    if (model_resolve(&id, db, http_path_id(request), error) ||
+        model_get_checkpoint(http_output(request), db, id.text, error)) {
+        return error->status;
+    }
+    http_set_header(request, "Content-Disposition", "attachment; filename=\"%s.safetensors\"",
+                    id.text);
+    return http_reply(request, 200, "application/octet-stream", error);
+}
+
+enum dl_status models_delete(struct http_request *request, struct dl_error *error) {
+    struct db *db = api_of(request)->db;
+    const char *reference = http_path_id(request);
+    struct id id;
+    bool cascade = false; /* accepted for the sake of scripts; nothing depends on a model */
+    if (query_flag(&cascade, request, "cascade", error) ||
+        model_resolve(&id, db, reference, error)) {
+        return error->status;
+    }
+    if (!model_is_id(reference)) {
+        return DL_FAIL(error, DL_INVALID, "id_required",
+                       "Delete a model by its id, here %s. By name, a repeated request would "
+                       "delete an older model too.",
+                       id.text);
+    }
+    if (model_delete(db, id.text, error) != DL_OK) {
+        return error->status;
+    }
+    return http_reply(request, 204, NULL, error);
+}

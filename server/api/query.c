@@ -1,0 +1,97 @@
+#include "server/api/query.h"
+
+#include "server/store/models.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { MAX_MODEL_NAME_BYTES = 64 };
+
+/* NaN unless all of `text` is a number of 0 or more. */
+static double number_in(const char *text) {
+    char *end = NULL;
+    double value = strtod(text, &end);
+    return isdigit((unsigned char)*text) && !*end ? value : NAN;
+}
+
+enum dl_status query_number(double *value, const struct http_request *request, const char *name,
+                            struct dl_error *error) {
+    const char *text = http_parameter(request, name);
+    if (text && isnan(number_in(text))) {
+        return DL_FAIL(error, DL_INVALID, "invalid_parameter", "%s must be a number of 0 or more.",
+                       name);
+    }
+    *value = text ? number_in(text) : *value;
+    return DL_OK;
+}
+
+enum dl_status query_count(size_t *value, const struct http_request *request, const char *name,
+                           size_t min, size_t max, struct dl_error *error) {
+    const char *text = http_parameter(request, name);
+    if (!text) {
+        return DL_OK;
+    }
+    double number = number_in(text);
+    if (!(number >= (double)min && number <= (double)max && number == floor(number))) {
+        return DL_FAIL(error, DL_INVALID, "invalid_parameter",
+                       "%s must be a whole number from %zu to %zu.", name, min, max);
+    }
+    *value = (size_t)number;
+    return DL_OK;
+}
+
+/* `*second` becomes whether the parameter is the second of the two words. */
+static enum dl_status query_either(bool *second, const struct http_request *request,
+                                   const char *name, const char *first_word,
+                                   const char *second_word, struct dl_error *error) {
+    const char *text = http_parameter(request, name);
+    if (!text) {
+        return DL_OK;
+    }
+    if (strcasecmp(text, first_word) != 0 && strcasecmp(text, second_word) != 0) {
+        return DL_FAIL(error, DL_INVALID, "invalid_parameter", "%s must be %s or %s.", name,
+                       first_word, second_word);
+    }
+    *second = strcasecmp(text, second_word) == 0;
+    return DL_OK;
+}
+
+enum dl_status query_flag(bool *value, const struct http_request *request, const char *name,
+                          struct dl_error *error) {
+    return query_either(value, request, name, "false", "true", error);
+}
+
+enum dl_status query_decimal(enum dl_decimal *decimal, const struct http_request *request,
+                             struct dl_error *error) {
+    bool comma = false;
+    enum dl_status status = query_either(&comma, request, "decimal", "point", "comma", error);
+    if (http_parameter(request, "decimal")) {
+        *decimal = comma ? DL_DECIMAL_COMMA : DL_DECIMAL_POINT;
+    }
+    return status;
+}
+
+enum dl_status query_wants_csv(bool *csv, const struct http_request *request,
+                               struct dl_error *error) {
+    *csv = http_header_mentions(request, "Accept", "text/csv") &&
+           !http_header_mentions(request, "Accept", "json");
+    return query_either(csv, request, "format", "json", "csv", error);
+}
+
+enum dl_status check_model_name(const char *name, struct dl_error *error) {
+    if (!name) {
+        return DL_OK;
+    }
+    bool sound =
+        isalnum((unsigned char)*name) && strlen(name) <= MAX_MODEL_NAME_BYTES && !model_is_id(name);
+    for (; sound && *name; name++) {
+        sound = isalnum((unsigned char)*name) || strchr("._-", *name);
+    }
+    return sound ? DL_OK
+                 : DL_FAIL(error, DL_INVALID, "invalid_name",
+                           "A name goes into addresses, so it must be 1 to %d letters, digits, "
+                           "dots, dashes or underscores. It must start with a letter or a digit, "
+                           "and not be a model's id.",
+                           MAX_MODEL_NAME_BYTES);
+}

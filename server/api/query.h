@@ -1,0 +1,24 @@
+/* Query parameters, checked. Each function leaves its output alone if the parameter is absent. */
+#ifndef SERVER_API_QUERY_H
+#define SERVER_API_QUERY_H
+
+#include "core/table/cell.h"
+#include "server/http/request.h"
+
+enum dl_status query_number(double *value, const struct http_request *request, const char *name,
+                            struct dl_error *error);
+enum dl_status query_count(size_t *value, const struct http_request *request, const char *name,
+                           size_t min, size_t max, struct dl_error *error);
+enum dl_status query_flag(bool *value, const struct http_request *request, const char *name,
+                          struct dl_error *error);
+enum dl_status query_decimal(enum dl_decimal *decimal, const struct http_request *request,
+                             struct dl_error *error);
+
+/* From `format`, or else from the Accept header. Always sets `*csv`. */
+enum dl_status query_wants_csv(bool *csv, const struct http_request *request,
+                               struct dl_error *error);
+
+/* A name that can stand for a model's id in an address. Takes NULL. */
+enum dl_status check_model_name(const char *name, struct dl_error *error);
+
+#endif

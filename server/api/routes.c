@@ -1,0 +1,39 @@
+#include "server/api/api.h"
+
+enum { MAX_JOB_BYTES = 1 << 20, MAX_PREDICT_BYTES = 32 << 20 };
+
+size_t api_routes(struct http_route *routes, size_t max_upload_bytes) {
+    const struct http_route table[] = {
+        {"POST", "/v1/datasets", datasets_create, .parameters = "name decimal",
+         .body_limit = max_upload_bytes, .receive = datasets_receive},
+        {"GET", "/v1/datasets", datasets_list, .parameters = "limit after format"},
+        {"GET", "/v1/datasets/{id}", .handle = datasets_get},
+        {"DELETE", "/v1/datasets/{id}", datasets_delete, .parameters = "cascade keep_models"},
+
+        {"POST", "/v1/jobs", jobs_create, .body_limit = MAX_JOB_BYTES},
+        {"GET", "/v1/jobs", jobs_list, .parameters = "limit after format"},
+        {"GET", "/v1/jobs/{id}", jobs_get, .parameters = "wait"},
+        {"DELETE", "/v1/jobs/{id}", jobs_delete, .parameters = "cascade"},
+        {"POST", "/v1/jobs/{id}/cancel", .handle = jobs_cancel},
+        {"GET", "/v1/jobs/{id}/events", events_list, .parameters = "limit after format"},
+
+        {"POST", "/v1/models", models_import, .parameters = "name",
+         .body_limit = DL_MAX_CHECKPOINT_BYTES},
+        {"GET", "/v1/models", models_list, .parameters = "limit after format"},
+        {"GET", "/v1/models/{id}", .handle = models_get},
+        {"DELETE", "/v1/models/{id}", models_delete, .parameters = "cascade"},
+        {"GET", "/v1/models/{id}/ate", models_ate, .parameters = "format", .is_quick = true},
+        {"GET", "/v1/models/{id}/cate", cate_list, .parameters = "limit after format"},
+        {"POST", "/v1/models/{id}/predict", predict_rows, .parameters = "format decimal",
+         .body_limit = MAX_PREDICT_BYTES, .is_quick = true},
+        {"GET", "/v1/models/{id}/checkpoint", .handle = models_checkpoint},
+
+        {"GET", "/healthz", service_health, .is_public = true, .is_quick = true},
+        {"GET", "/readyz", service_ready, .is_public = true},
+        {"GET", "/metrics", .handle = service_metrics},
+        {"GET", "/openapi.yaml", service_contract, .is_quick = true},
+    };
+    _Static_assert(DL_COUNT(table) <= API_MAX_ROUTES, "raise API_MAX_ROUTES");
+    memcpy(routes, table, sizeof table);
+    return DL_COUNT(table);
+}

@@ -1,0 +1,131 @@
+#include "server/api/rows.h"
+
+#include "core/base/number.h"
+#include "server/api/query.h"
+
+#include <math.h>
+
+/* Nets compute to 7 digits. The other 5 keep an effect whole beside a large baseline. */
+enum { DIGITS = 12 };
+enum { DEFAULT_PAGE = 100, MAX_PAGE = 1000 };
+
+struct row_writer rows_begin(struct dl_buffer *output, bool csv, const char *const *names) {
+    for (const char *const *name = names; csv && *name; name++) {
+        dl_buffer_append_string(output, *name);
+        dl_buffer_append_string(output, name[1] ? "," : "\n");
+    }
+    dl_buffer_append_string(output, csv ? "" : "{\"data\":[");
+    return (struct row_writer){.output = output, .csv = csv, .names = names};
+}
+
+static void open_cell(const struct row_writer *writer) {
+    if (!writer->csv) {
+        const char *lead = writer->rows > 0 ? ",{\"" : "{\"";
+        dl_buffer_append_string(writer->output, writer->column > 0 ? ",\"" : lead);
+        dl_buffer_append_string(writer->output, writer->names[writer->column]);
+        dl_buffer_append(writer->output, "\":", 2);
+    }
+}
+
+static void close_cell(struct row_writer *writer) {
+    if (!writer->names[++writer->column]) {
+        dl_buffer_append(writer->output, writer->csv ? "\n" : "}", 1);
+        writer->column = 0;
+        writer->rows++;
+    } else if (writer->csv) {
+        dl_buffer_append(writer->output, ",", 1);
+    }
+}
+
+void rows_number(struct row_writer *writer, double value) {
+    open_cell(writer);
+    if (isfinite(value)) {
+        dl_number_append(writer->output, value, DIGITS);
+    } else if (!writer->csv) {
+        dl_buffer_append_string(writer->output, "null");
+    }
+    close_cell(writer);
+}
+
+static void append_csv_text(struct dl_buffer *output, const char *text) {
+    bool runs = *text && strchr("=+-@\t\r\n", text[strspn(text, " ")]);
+    bool quoted = runs || strpbrk(text, "\",;\t\r\n");
+    dl_buffer_append_string(output, quoted ? "\"" : "");
+    dl_buffer_append_string(output, runs ? "'" : "");
+    for (; *text; text++) {
+        dl_buffer_append(output, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
+    }
+    dl_buffer_append_string(output, quoted ? "\"" : "");
+}
+
+void rows_text(struct row_writer *writer, const char *text) {
+    if (!text) {
+        rows_number(writer, NAN);
+        return;
+    }
+    open_cell(writer);
+    if (writer->csv) {
+        append_csv_text(writer->output, text);
+    } else {
+        json_t *string = json_string(text);
+        http_append_json(writer->output, string);
+        json_decref(string);
+    }
+    close_cell(writer);
+}
+
+void rows_effect(struct row_writer *writer, const struct dl_effect *effect) {
+    rows_number(writer, effect->row);
+    rows_number(writer, effect->treated - effect->untreated);
+    rows_number(writer, effect->untreated);
+    rows_number(writer, effect->treated);
+}
+
+void rows_end(struct row_writer *writer, bool has_more) {
+    if (!writer->csv) {
+        dl_buffer_append_string(writer->output,
+                                has_more ? "],\"has_more\":true}\n" : "],\"has_more\":false}\n");
+    }
+}
+
+const char *rows_content_type(const struct row_writer *writer) {
+    return writer->csv ? "text/csv; charset=utf-8" : "application/json";
+}
+
+enum dl_status rows_reply(struct http_request *request, json_t *objects, size_t limit, bool csv,
+                          const char *const *columns, struct dl_error *error) {
+    bool has_more = json_array_remove(objects, limit) == 0;
+    if (!csv || !objects) {
+        return http_reply_json(request, 200,
+                               json_pack("{so sb}", "data", objects, "has_more", has_more), error);
+    }
+    struct row_writer writer = rows_begin(http_output(request), true, columns);
+    for (size_t i = 0; i < json_array_size(objects); i++) {
+        for (const char *const *column = columns; *column; column++) {
+            const json_t *value = json_object_get(json_array_get(objects, i), *column);
+            if (json_is_number(value)) {
+                rows_number(&writer, json_number_value(value));
+            } else {
+                rows_text(&writer, json_string_value(value));
+            }
+        }
+    }
+    json_decref(objects);
+    return http_reply(request, 200, rows_content_type(&writer), error);
+}
+
+enum dl_status rows_reply_page(struct http_request *request, struct db *db,
+                               enum dl_status (*list)(json_t **, struct db *, struct page,
+                                                      struct dl_error *),
+                               const char *const *columns, struct dl_error *error) {
+    size_t limit = DEFAULT_PAGE;
+    bool csv = false;
+    json_t *objects = NULL;
+    const char *after = http_parameter(request, "after");
+    if (query_count(&limit, request, "limit", 1, MAX_PAGE, error) ||
+        query_wants_csv(&csv, request, error) ||
+        list(&objects, db, (struct page){after && *after ? after : NULL, limit + 1}, error)) {
+        return error->status;
+    }
+    return rows_reply(request, objects, limit, csv, columns, error);
+}
