@@ -1,0 +1,50 @@
+import contextlib
+import os
+import sqlite3
+
+import pytest
+
+ROLES = {
+    "treatment": "w",
+    "outcome": "y",
+    "proxies": ["q1", "q2", "q3", "q4"],
+    "m_bias": ["m1", "m2", "m3"],
+    "confounders": ["c1", "c2"],
+}
+QUICK = {"method": "dlrce", "options": {"width": 8, "epochs": 40, "replicates": 2}}
+ENDLESS = {"method": "dlrce", "options": {"epochs": 100000, "replicates": 1000}}
+
+# Under a sanitizer, the binary is many times slower and holds on to freed memory.
+plain_build_only = pytest.mark.skipif(
+    bool(os.environ.get("SANITIZE")), reason="too slow, or meaningless, under a sanitizer"
+)
+
+
+def problem(reply, status, code):
+    body = reply.expect(status).json
+    assert (body["status"], body["code"]) == (status, code), body
+    return body
+
+
+def codes(reply):
+    return [warning["code"] for warning in reply["warnings"]]
+
+
+def as_csv(rows):
+    lines = [rows[0].keys()] + [row.values() for row in rows]
+    return "".join(",".join(map(str, line)) + "\n" for line in lines).encode()
+
+
+def query(server, sql):
+    """One value from the server's database, read without disturbing it."""
+    address = f"file:{server.data_dir}/dlrce.db?mode=ro"
+    with contextlib.closing(sqlite3.connect(address, uri=True)) as database:
+        return database.execute(sql).fetchone()[0]
+
+
+def stored_chunks(server):
+    return query(server, "SELECT count(*) FROM blob_chunks")
+
+
+def events_of(server, job):
+    return server.get(f"/v1/jobs/{job['id']}/events?limit=100000")["data"]
