@@ -2,6 +2,7 @@
 # make core       the statistics alone        make test      unit and HTTP tests
 # make install    honours PREFIX and DESTDIR  make lint      formatters, linters and the type checker
 # make accuracy   error against known truth   make bench     speed beside the peers
+# make format     apply the formatters        make container build and run the Dockerfile
 #
 # SANITIZE=address or SANITIZE=thread builds and tests in a folder of its own.
 
@@ -36,7 +37,7 @@ SERVER_OBJECTS := $(call objects,server) $(BUILD)/embedded.o
 UNIT_OBJECTS := $(call objects,tests/core)
 EMBEDDED := openapi.yaml $(sort $(wildcard migrations/*.sql))
 
-.PHONY: all core install demo test test-core test-http accuracy bench lint format clean
+.PHONY: all core install demo test test-core test-http accuracy bench lint format container clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/dlrce
@@ -104,8 +105,12 @@ lint:
 	@scripts/packages.sh install build test lint
 	scripts/lint.sh $(LANGUAGE)
 
+container:
+	@scripts/packages.sh install container
+	scripts/check-container.sh
+
 format:
-	git ls-files '*.c' '*.h' | xargs clang-format -i
+	find core server tests -name '*.[ch]' | xargs clang-format -i
 	$(PYTHON) -m black --quiet tests
 
 clean:

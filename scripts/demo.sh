@@ -1,0 +1,43 @@
+#!/usr/bin/env bash
+# Starts a private server, trains on simulated data, and prints the estimate beside the truth.
+set -euo pipefail
+
+dlrce=$1
+scenario=paper-linear
+folder=$(mktemp -d)
+"$dlrce" serve --listen 127.0.0.1:0 --data-dir "$folder/data" 2>"$folder/log" &
+server=$!
+trap 'kill "$server" 2>/dev/null; wait "$server"; rm -rf "$folder"' EXIT
+
+until url=$(grep -o 'http://[0-9.:]*' "$folder/log" 2>/dev/null); do
+    kill -0 "$server" 2>/dev/null || { cat "$folder/log" >&2 && exit 1; }
+    sleep 0.05
+done
+echo "Started a server at $url."
+
+call() {
+    curl --silent --show-error --fail-with-body --noproxy '*' "$url$1" "${@:2}"
+}
+
+"$dlrce" simulate "$scenario" --rows 10000 >"$folder/table.csv"
+dataset=$(call /v1/datasets --data-binary "@$folder/table.csv" | jq -r .id)
+echo "Uploaded 10,000 simulated rows of the scenario $scenario."
+
+job=$(call /v1/jobs --json '{"dataset_id": "'"$dataset"'", "name": "demo",
+    "treatment": "w", "outcome": "y", "proxies": ["q1", "q2", "q3"], "m_bias": ["m1"]}' | jq -r .id)
+bar='##############################'
+status=queued
+while [[ $status == queued || $status == running ]]; do
+    state=$(call "/v1/jobs/$job?wait=0.25" | jq -r '"\(.status) \(.progress * 100 | floor)"')
+    read -r status percent <<<"$state"
+    printf '\rTraining [%-30s] %3d%%' "${bar:0:percent * 30 / 100}" "$percent"
+done
+printf '\n\n'
+[[ $status == succeeded ]] || { call "/v1/jobs/$job" >&2 && exit 1; }
+
+export LC_ALL=C
+awk -F, 'NR > 1 { sum += $NF } END { printf "%-24s %6.3f\n", "true effect", sum / (NR - 1) }' \
+    "$folder/table.csv"
+call /v1/models/demo/ate |
+    jq -r '., .cross_checks[] | [.method, .estimate, .ci_low, .ci_high] | @tsv' |
+    awk '{ printf "%-24s %6.3f   95%% interval %.3f to %.3f\n", $1, $2, $3, $4 }'

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# The formatters, the linters and the type checker. The arguments are the C compiler's flags.
+set -euo pipefail
+
+python=${PYTHON:-/usr/bin/python3}
+mapfile -t c_files < <(find core server tests -name '*.[ch]')
+
+echo "clang-format"
+clang-format --dry-run --Werror "${c_files[@]}"
+
+echo "clang-tidy"
+printf '%s\n' "${c_files[@]}" | grep '\.c$' |
+    xargs -P "$(nproc)" -I {} clang-tidy --quiet {} -- "$@" 2>&1 |
+    sed -E '/^[0-9]+ warnings? generated/d'
+
+echo "shellcheck"
+shellcheck scripts/*.sh .ci/run
+
+echo "black, flake8 and mypy"
+"$python" -m black --quiet --check --diff tests
+"$python" -m flake8 tests
+"$python" -m mypy tests/harness tests/accuracy tests/bench
