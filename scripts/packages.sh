@@ -11,7 +11,7 @@ declare -A groups=(
     [demo]="curl jq"
     [test]="check python3 python3-pytest python3-jsonschema python3-yaml python3-numpy"
     [bench]="wrk"
-    [lint]="clang-format clang-tidy shellcheck black python3-flake8 python3-mypy"
+    [lint]="clang-format clang-tidy shellcheck black python3-flake8 python3-mypy python3-typeshed"
     [node]="nodejs npm"
     [container]="buildah debootstrap curl"
 )

@@ -79,10 +79,10 @@ def main() -> None:
     width, depth, batch_size = map(int, sys.argv[2:5])
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    table = np.genfromtxt(sys.argv[1], delimiter=",", names=True, dtype=np.float32)
+    table: Any = np.genfromtxt(sys.argv[1], delimiter=",", names=True, dtype=np.float32)
 
     def standardised(letter: str) -> Tensor:
-        names = [name for name in table.dtype.names or () if name[0] == letter]
+        names = [name for name in table.dtype.names if name[0] == letter]
         values = torch.tensor(np.column_stack([table[name] for name in names]))
         return (values - values.mean(0)) / values.std(0)
 
