@@ -11,7 +11,7 @@ PYTHON ?= /usr/bin/python3
 BUILD := build$(if $(SANITIZE),/$(SANITIZE))
 JOBS := $(shell nproc)
 
-CORE_PACKAGES := openblas jansson libsodium
+CORE_PACKAGES := openblas lapacke jansson libsodium
 SERVER_PACKAGES := libmicrohttpd sqlite3
 
 CFLAGS ?= -O2 -g
@@ -27,7 +27,7 @@ INCLUDES = -I. $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(CO
 LANGUAGE = -std=c11 -D_GNU_SOURCE $(INCLUDES) $(WARNINGS) $(NUMERICS) -pthread
 COMPILE = $(CC) $(LANGUAGE) $(WERROR) $(HARDENING) $(SANITIZE_$(SANITIZE)) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread $(SANITIZE_$(SANITIZE)) $(CFLAGS) $(LDFLAGS)
-CORE_LIBS = $(shell pkg-config --libs $(CORE_PACKAGES)) -lcsv -lm
+CORE_LIBS = $(shell pkg-config --libs $(CORE_PACKAGES)) -lcsv -llbfgs -lxgboost -lm
 SERVER_LIBS = $(shell pkg-config --libs $(SERVER_PACKAGES))
 
 sources = $(sort $(shell find $(1) -name '*.c'))

@@ -23,15 +23,25 @@ static size_t position_of(const struct dl_tensors *tensors, const char *name) {
     return at;
 }
 
-const struct dl_tensor *dl_tensors_find(const struct dl_tensors *tensors, const char *name) {
+static const struct dl_tensor *find(const struct dl_tensors *tensors, const char *name) {
     size_t at = position_of(tensors, name);
     bool found = at < tensors->count && strcmp(tensors->items[at].name, name) == 0;
     return found ? &tensors->items[at] : NULL;
 }
 
+size_t dl_tensors_rows(const struct dl_tensors *tensors, const char *name) {
+    const struct dl_tensor *tensor = find(tensors, name);
+    return tensor ? tensor->rows : 0;
+}
+
+size_t dl_tensors_columns(const struct dl_tensors *tensors, const char *name) {
+    const struct dl_tensor *tensor = find(tensors, name);
+    return tensor ? tensor->columns : 0;
+}
+
 const void *dl_tensors_get(const struct dl_tensors *tensors, const char *name, enum dl_dtype dtype,
                            size_t rows, size_t columns) {
-    const struct dl_tensor *tensor = dl_tensors_find(tensors, name);
+    const struct dl_tensor *tensor = find(tensors, name);
     bool matches =
         tensor && tensor->dtype == dtype && tensor->rows == rows && tensor->columns == columns;
     return matches ? tensor->data : NULL;
@@ -60,7 +70,7 @@ enum dl_status dl_tensors_put(struct dl_tensors *tensors, const char *name, enum
     }
     memcpy(tensor.data, data, size);
     size_t at = position_of(tensors, name);
-    if (dl_tensors_find(tensors, name)) {
+    if (find(tensors, name)) {
         free(items[at].data);
     } else {
         memmove(items + at + 1, items + at, (tensors->count++ - at) * sizeof *items);

@@ -31,10 +31,11 @@ enum dl_status dl_tensors_put(struct dl_tensors *tensors, const char *name, enum
                               const void *data, size_t rows, size_t columns,
                               struct dl_error *error);
 
-/* Borrowed until the set changes; NULL if absent. */
-const struct dl_tensor *dl_tensors_find(const struct dl_tensors *tensors, const char *name);
+/* These give 0 for a tensor that is absent. */
+size_t dl_tensors_rows(const struct dl_tensors *tensors, const char *name);
+size_t dl_tensors_columns(const struct dl_tensors *tensors, const char *name);
 
-/* The borrowed data of a tensor with exactly this type and shape, or NULL. */
+/* The data of a tensor with exactly this type and shape, or NULL. Borrowed until the set changes. */
 const void *dl_tensors_get(const struct dl_tensors *tensors, const char *name, enum dl_dtype dtype,
                            size_t rows, size_t columns);
 

@@ -26,6 +26,14 @@ void dl_warn(struct dl_warnings *warnings, const char *code, const char *format,
     warnings->last = warning;
 }
 
+bool dl_warnings_have(const struct dl_warnings *warnings, const char *code) {
+    const struct dl_warning *warning = warnings->first;
+    while (warning && strcmp(warning->code, code) != 0) {
+        warning = warning->next;
+    }
+    return warning != NULL;
+}
+
 void dl_warnings_copy(struct dl_warnings *to, const struct dl_warnings *from) {
     to->arena.failed |= from->arena.failed;
     for (const struct dl_warning *warning = from->first; warning; warning = warning->next) {

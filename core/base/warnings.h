@@ -22,6 +22,7 @@ struct dl_warnings {
 };
 
 void dl_warn(struct dl_warnings *warnings, const char *code, const char *format, ...) DL_PRINTF(3);
+bool dl_warnings_have(const struct dl_warnings *warnings, const char *code);
 void dl_warnings_copy(struct dl_warnings *to, const struct dl_warnings *from);
 void dl_warnings_release(struct dl_warnings *warnings);
 

@@ -24,6 +24,17 @@ DL_VECTORISED float dl_gaussian_loss(float *d_output, const float *output, const
     return loss;
 }
 
+DL_VECTORISED float dl_squared_loss(float *d_output, const float *output, const float *target, const float *weight, size_t n) {
+    float loss = 0;
+#pragma omp simd reduction(+ : loss)
+    for (size_t i = 0; i < n; i++) {
+        float miss = output[i] - target[i];
+        loss += weight[i] * 0.5F * miss * miss;
+        d_output[i] = weight[i] * miss;
+    }
+    return loss;
+}
+
 DL_VECTORISED float dl_bernoulli_loss(float *d_output, const float *output, const float *target,
                                       const float *weight, size_t n) {
     float loss = 0;

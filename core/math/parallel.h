@@ -13,6 +13,13 @@ struct dl_cores {
     atomic_int busy;
 };
 
+/* DL_STOPPED once `stop` is set. Takes NULL, and is cheap enough for every step of a loop. */
+static inline enum dl_status dl_check_stop(const atomic_bool *stop, struct dl_error *error) {
+    return stop && atomic_load_explicit(stop, memory_order_relaxed)
+               ? DL_FAIL(error, DL_STOPPED, "stopped", "The fit was stopped.")
+               : DL_OK;
+}
+
 typedef enum dl_status dl_task(size_t index, void *payload, struct dl_error *error);
 
 /* Runs `task` for each index below `count`, on the calling thread and on borrowed cores, which it

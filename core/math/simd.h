@@ -20,6 +20,10 @@
 extern float logf(float) __attribute__((const));
 #pragma omp declare simd notinbranch
 extern float sinf(float) __attribute__((const));
+#if __GLIBC_PREREQ(2, 35)
+#pragma omp declare simd notinbranch
+extern float erfcf(float) __attribute__((const));
+#endif
 
 #endif
 

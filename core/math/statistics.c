@@ -1,9 +1,61 @@
 #include "core/math/statistics.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* Beyond this, Student's critical values move by less than 0.02%. */
 enum { MOST_DEGREES = 10000 };
+
+double dl_correlation(const float *a, const float *b, size_t count) {
+    double sum_a = 0;
+    double sum_b = 0;
+    double aa = 0;
+    double bb = 0;
+    double ab = 0;
+#pragma omp simd reduction(+ : sum_a, sum_b, aa, bb, ab)
+    for (size_t i = 0; i < count; i++) {
+        double x = a[i] - a[0];
+        double y = b[i] - b[0];
+        sum_a += x;
+        sum_b += y;
+        aa += x * x;
+        bb += y * y;
+        ab += x * y;
+    }
+    double n = (double)count;
+    double spread = (aa - sum_a * sum_a / n) * (bb - sum_b * sum_b / n);
+    return spread > 0 ? (ab - sum_a * sum_b / n) / sqrt(spread) : 0;
+}
+
+static int compare_floats(const void *left, const void *right) {
+    float a = *(const float *)left;
+    float b = *(const float *)right;
+    return (a > b) - (a < b);
+}
+
+void dl_sort_floats(float *values, size_t count) {
+    qsort(values, count, sizeof *values, compare_floats);
+}
+
+size_t dl_top_scores(size_t *top, size_t most, const double *scores, size_t count, double least) {
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!(scores[i] > least)) {
+            continue;
+        }
+        size_t at = found;
+        found = dl_min(found + 1, most);
+        for (; at > 0 && scores[top[at - 1]] < scores[i]; at--) {
+            if (at < most) {
+                top[at] = top[at - 1];
+            }
+        }
+        if (at < most) {
+            top[at] = i;
+        }
+    }
+    return found;
+}
 
 /* Solves rising(x, degrees) = target between `low` and `high`. */
 static double bisect(double (*rising)(double, size_t), size_t degrees, double target, double low,

@@ -23,6 +23,15 @@ static inline double dl_moments_variance(const struct dl_moments *moments) {
     return moments->count > 1 ? moments->squares / (moments->count - 1) : 0;
 }
 
+/* Of a[count] and b[count]; 0 if either is constant. */
+double dl_correlation(const float *a, const float *b, size_t count);
+
+void dl_sort_floats(float *values, size_t count);
+
+/* Fills top[] with the places of the `most` highest of scores[count] that are above `least`, the
+ * highest first, and returns how many there are. */
+size_t dl_top_scores(size_t *top, size_t most, const double *scores, size_t count, double least);
+
 /* The value below which a standard normal falls with that probability. */
 double dl_normal_quantile(double probability);
 

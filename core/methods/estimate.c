@@ -3,6 +3,8 @@
 #include "core/math/statistics.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 struct dl_estimate dl_estimate_of(double value, double std_error, size_t degrees_of_freedom) {
     if (degrees_of_freedom == 0) {
@@ -17,13 +19,47 @@ struct dl_estimate dl_estimate_scaled(struct dl_estimate estimate, double factor
                                 factor * estimate.low, factor * estimate.high};
 }
 
-struct dl_estimate dl_raw_difference(const struct dl_study *study) {
-    struct dl_moments arms[2] = {0};
-    for (size_t row = 0; row < study->rows; row++) {
-        dl_moments_add(&arms[study->arm[row]], study->outcome[row]);
+struct dl_estimate dl_estimate_widened(struct dl_estimate estimate, double low, double high) {
+    struct dl_estimate wide = {estimate.value, estimate.std_error, fmin(estimate.low, low),
+                               fmax(estimate.high, high)};
+    if (estimate.high > estimate.low) {
+        wide.std_error *= (wide.high - wide.low) / (estimate.high - estimate.low);
     }
-    double variance = dl_moments_variance(&arms[0]) / arms[0].count +
-                      dl_moments_variance(&arms[1]) / arms[1].count;
-    size_t smaller_arm = dl_min(study->treated_rows, study->rows - study->treated_rows);
-    return dl_estimate_of(arms[1].mean - arms[0].mean, sqrt(variance), smaller_arm - 1);
+    return wide;
+}
+
+enum dl_status dl_estimate_of_influence(struct dl_estimate *estimate, double value,
+                                        const double *influence, const struct dl_study *study,
+                                        struct dl_error *error) {
+    double *totals = study->cluster ? calloc(study->rows, sizeof *totals) : NULL;
+    if (study->cluster && !totals) {
+        return dl_fail_memory(error);
+    }
+    for (size_t row = 0; totals && row < study->rows; row++) {
+        totals[study->cluster[row]] += influence[row];
+    }
+    const double *parts = totals ? totals : influence;
+    double squares = 0;
+    double fourths = 0;
+    double count = 0;
+    for (size_t i = 0; i < study->rows; i++) {
+        squares += parts[i] * parts[i];
+        fourths += parts[i] * parts[i] * parts[i] * parts[i];
+        count += parts[i] != 0;
+    }
+    free(totals);
+    /* Satterthwaite: where a few rows carry the variance, it is itself uncertain. For Gaussian
+     * influences this gives the count of rows. */
+    double freedom = fmin(3 * squares * squares / fmax(fourths, 1e-300), count) - 1;
+    *estimate = dl_estimate_of(value, sqrt(squares * count / fmax(count - 1, 1)),
+                               freedom > 1 ? (size_t)freedom : 1);
+    return DL_OK;
+}
+
+void dl_cross_checks_add(struct dl_cross_checks *checks, const char *method, struct dl_estimate ate) {
+    if (checks->count < DL_MAX_CROSS_CHECKS && isfinite(ate.value)) {
+        struct dl_cross_check *check = &checks->items[checks->count++];
+        snprintf(check->method, sizeof check->method, "%s", method);
+        check->ate = ate;
+    }
 }

@@ -1,16 +1,16 @@
 #include "core/methods/method.h"
 
-extern const struct dl_method dl_method_dlrce;
+extern const struct dl_method dl_method_auto, dl_method_exact, dl_method_aipw, dl_method_dlrce;
 
 const struct dl_method *const dl_methods[] = {
+    &dl_method_auto,
+    &dl_method_exact,
+    &dl_method_aipw,
     &dl_method_dlrce,
     NULL,
 };
 
 const struct dl_method *dl_method_find(const char *name) {
-    if (strcmp(name, "auto") == 0) {
-        return dl_methods[0];
-    }
     const struct dl_method *const *method = dl_methods;
     while (*method && strcmp((*method)->name, name) != 0) {
         method++;

@@ -22,8 +22,10 @@ struct dl_option {
 
 /* Starts zeroed, and its owner releases the tensors and the warnings. */
 struct dl_fit {
+    const struct dl_method *method; /* the one asked for; it may hand the fit to another */
     struct dl_tensors tensors;
     struct dl_estimate ate;
+    struct dl_cross_checks cross_checks;
     struct dl_warnings warnings;
     double options[DL_MAX_OPTIONS]; /* as given; the method fills in those left to it */
 };
@@ -33,6 +35,7 @@ struct dl_method {
     const char *const *assumptions; /* in plain words; ends in NULL */
     const struct dl_option *options;
     size_t option_count;
+    bool takes_design; /* it honours a study's weights and clusters */
 
     /* Quickly refuses options that cannot work on this study. May be NULL. */
     enum dl_status (*check)(const struct dl_study *study, const double *options,
@@ -54,10 +57,10 @@ struct dl_method {
                               size_t rows, struct dl_error *error);
 };
 
-/* Every method; ends in NULL. */
+/* Every method, the default first; ends in NULL. One with no `open` always hands its fit on. */
 extern const struct dl_method *const dl_methods[];
 
-/* NULL if there is none of that name. "auto" names the default. */
+/* NULL if there is none of that name. */
 const struct dl_method *dl_method_find(const char *name);
 
 #endif

@@ -13,7 +13,7 @@ void dl_run_start(struct dl_run *run, const struct dl_host *host, uint64_t seed)
     *run = (struct dl_run){.host = host,
                            .random = dl_random_fork(dl_random_seed(seed), 0),
                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .saved_at = dl_clock()};
+                           .saved_at = dl_clock(), .part_to = 1};
     char *writer = NULL;
     struct dl_error ignored;
     if (dl_safetensors_read(&run->state, &writer, SNAPSHOT, host->snapshot, &ignored) == DL_OK &&
@@ -28,22 +28,26 @@ void dl_run_release(struct dl_run *run) {
     pthread_mutex_destroy(&run->lock);
 }
 
-enum dl_status dl_host_check(const struct dl_host *host, struct dl_error *error) {
-    if (host->stop && atomic_load_explicit(host->stop, memory_order_relaxed)) {
-        return DL_FAIL(error, DL_STOPPED, "stopped", "The fit was stopped.");
-    }
-    return DL_OK;
+void dl_run_begin_part(struct dl_run *run, double to) {
+    pthread_mutex_lock(&run->lock);
+    run->part_from = run->fraction;
+    run->part_to = to;
+    pthread_mutex_unlock(&run->lock);
 }
 
 void dl_run_report(struct dl_run *run, struct dl_progress progress) {
     pthread_mutex_lock(&run->lock);
     /* Threads can arrive out of turn, and progress must not appear to go back. */
-    run->fraction = fmax(run->fraction, progress.fraction);
+    run->fraction = fmax(run->fraction, run->part_from + progress.fraction * (run->part_to - run->part_from));
     progress.fraction = run->fraction;
     if (run->host->report) {
         run->host->report(&progress, run->host->payload);
     }
     pthread_mutex_unlock(&run->lock);
+}
+
+void dl_run_report_stage(struct dl_run *run, const char *stage, size_t step, double fraction) {
+    dl_run_report(run, (struct dl_progress){fraction, stage, step, NAN, NAN});
 }
 
 /* A snapshot only saves time after a restart, so failing to make one does not fail the fit. */

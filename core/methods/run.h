@@ -38,16 +38,21 @@ struct dl_run {
     struct dl_tensors state;
     double saved_at;
     double fraction;
+    double part_from; /* the stretch of the whole that the work now under way fills */
+    double part_to;
 };
 
 /* A snapshot that this version did not write is ignored, and the fit starts again. */
 void dl_run_start(struct dl_run *run, const struct dl_host *host, uint64_t seed);
 void dl_run_release(struct dl_run *run);
 
-/* DL_STOPPED once the host has asked for that. Cheap enough for every step. */
-enum dl_status dl_host_check(const struct dl_host *host, struct dl_error *error);
+/* Reports from now on run from 0 to 1 within the stretch from where the last part ended to `to`. */
+void dl_run_begin_part(struct dl_run *run, double to);
 
 void dl_run_report(struct dl_run *run, struct dl_progress progress);
+
+/* For a stage that has no loss to show. */
+void dl_run_report_stage(struct dl_run *run, const char *stage, size_t step, double fraction);
 
 /* Copies `state` in under `name`, and hands the host a snapshot if one is due. */
 enum dl_status dl_run_keep(struct dl_run *run, const char *name, const void *state, size_t size,

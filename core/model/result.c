@@ -17,8 +17,8 @@ json_t *dl_result_to_json(const struct dl_result *result) {
         dl_json_append(&assumptions, json_string(*text));
     }
     json_t *cross_checks = json_array();
-    for (size_t i = 0; i < result->cross_check_count; i++) {
-        const struct dl_cross_check *check = &result->cross_checks[i];
+    for (size_t i = 0; i < result->cross_checks.count; i++) {
+        const struct dl_cross_check *check = &result->cross_checks.items[i];
         dl_json_append(&cross_checks, estimate_to_json(check->ate, check->method));
     }
     json_t *json = estimate_to_json(result->ate, result->method->name);
@@ -52,10 +52,10 @@ enum dl_status dl_result_from_json(struct dl_result *result, json_t *json, struc
     result->rows_treated = (size_t)treated;
     result->method = sound ? dl_method_find(method) : NULL;
     for (size_t i = 0; sound && i < json_array_size(checks); i++) {
-        struct dl_cross_check *check = &result->cross_checks[result->cross_check_count++];
+        struct dl_cross_check *check = &result->cross_checks.items[result->cross_checks.count++];
         sound = estimate_from_json(&check->ate, &method, json_array_get(checks, i)) &&
                 (size_t)snprintf(check->method, sizeof check->method, "%s", method) <
                     sizeof check->method;
     }
-    return sound && result->method ? DL_OK : dl_fail_damaged(error, "its result is malformed");
+    return sound && result->method && result->method->open ? DL_OK : dl_fail_damaged(error, "its result is malformed");
 }

@@ -4,21 +4,12 @@
 
 #include "core/methods/method.h"
 
-enum { DL_MAX_CROSS_CHECKS = 8 };
-
-/* The same effect by a simpler method, to set beside the answer. */
-struct dl_cross_check {
-    char method[48];
-    struct dl_estimate ate;
-};
-
 struct dl_result {
     const struct dl_method *method;
     struct dl_estimate ate;
     size_t rows_used;
     size_t rows_treated;
-    struct dl_cross_check cross_checks[DL_MAX_CROSS_CHECKS];
-    size_t cross_check_count;
+    struct dl_cross_checks cross_checks;
     struct dl_warnings warnings;
 };
 

@@ -82,7 +82,6 @@ static enum dl_status read_method(struct dl_settings *settings, const json_t *js
         return DL_OK;
     }
     struct dl_buffer known = {.limit = MAX_LIST_BYTES};
-    list_name(&known, "auto");
     for (const struct dl_method *const *method = dl_methods; *method; method++) {
         list_name(&known, (*method)->name);
     }
@@ -192,7 +191,7 @@ static enum dl_status read_field(struct dl_settings *settings, const char *key, 
 
 enum dl_status dl_settings_from_json(struct dl_settings *settings, json_t *json,
                                      struct dl_error *error) {
-    settings->method = dl_method_find("auto");
+    settings->method = dl_methods[0];
     settings->seed = DEFAULT_SEED;
     const char *key = NULL;
     json_t *value = NULL;

@@ -1,8 +1,12 @@
 #include "core/model/train.h"
 
+#include "core/methods/cross_checks.h"
 #include "core/model/model.h"
 
 #include <math.h>
+
+/* Of the progress bar. The cross-checks take the rest. */
+static const double METHOD_SHARE = 0.97;
 
 enum dl_status dl_train_prepare(struct dl_study *study, struct dl_settings *settings,
                                 const struct dl_profile *profile, struct dl_source source,
@@ -24,14 +28,15 @@ static enum dl_status write_checkpoint(struct dl_buffer *checkpoint, const struc
         .settings = *settings,
         .schema = study->schema,
         .tensors = fit->tensors,
-        .result = {.method = settings->method,
+        .result = {.method = fit->method,
                    .ate = dl_estimate_scaled(fit->ate, scale),
                    .rows_used = study->rows,
                    .rows_treated = study->treated_rows,
-                   .cross_checks = {{"raw_difference",
-                                     dl_estimate_scaled(dl_raw_difference(study), scale)}},
-                   .cross_check_count = 1,
+                   .cross_checks = fit->cross_checks,
                    .warnings = fit->warnings}};
+    for (size_t i = 0; i < fit->cross_checks.count; i++) {
+        model.result.cross_checks.items[i].ate = dl_estimate_scaled(fit->cross_checks.items[i].ate, scale);
+    }
     memcpy(model.settings.options, fit->options, sizeof fit->options);
     if (!isfinite(model.result.ate.value) || !dl_tensors_are_finite(&fit->tensors)) {
         return DL_FAIL(error, DL_INVALID, "diverged",
@@ -43,12 +48,21 @@ static enum dl_status write_checkpoint(struct dl_buffer *checkpoint, const struc
 enum dl_status dl_train(struct dl_buffer *checkpoint, const struct dl_study *study,
                         const struct dl_settings *settings, const struct dl_host *host,
                         struct dl_error *error) {
-    struct dl_fit fit = {0};
+    if ((study->weight || study->cluster) && !settings->method->takes_design) {
+        return DL_FAIL(error, DL_INVALID, "design_not_supported",
+                       "The method %s cannot honour weights or clusters.", settings->method->name);
+    }
+    struct dl_fit fit = {.method = settings->method};
     memcpy(fit.options, settings->options, sizeof fit.options);
     dl_warnings_copy(&fit.warnings, &study->warnings);
     struct dl_run run;
     dl_run_start(&run, host, (uint64_t)settings->seed);
+    dl_run_begin_part(&run, METHOD_SHARE);
     enum dl_status status = settings->method->fit(&fit, study, &run, error);
+    if (status == DL_OK) {
+        dl_run_begin_part(&run, 1);
+        status = dl_cross_check(&fit, study, &run, error);
+    }
     if (status == DL_STOPPED) {
         dl_run_save(&run);
     } else if (status == DL_OK) {

@@ -28,7 +28,7 @@ static enum dl_status score_block(size_t block, void *payload, struct dl_error *
     size_t first = block * BLOCK_ROWS;
     size_t count = dl_min(BLOCK_ROWS, study->rows - first);
     float outcomes[BLOCK_ROWS][2];
-    if (dl_host_check(scoring->host, error) != DL_OK ||
+    if (dl_check_stop(scoring->host->stop, error) != DL_OK ||
         model->result.method->predict(outcomes[0], model->predictor,
                                       study->features + first * study->schema.feature_count, count,
                                       error) != DL_OK) {

@@ -19,6 +19,9 @@ struct dl_study {
     uint8_t *arm;         /* [rows]; 1 if treated */
     float *outcome;       /* [rows]; encoded as schema.outcome says */
     uint32_t *source_row; /* [rows]; its place among the file's data rows, from 0 */
+    /* NULL unless a caller lends them, which it may only for a method that takes_design. */
+    const float *weight;     /* [rows], averaging 1 */
+    const uint32_t *cluster; /* [rows], numbered below `rows` */
     struct dl_warnings warnings;
 };
 

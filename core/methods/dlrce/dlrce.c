@@ -1,4 +1,5 @@
 /* The method "dlrce": the paper's algorithm. This file is what users see of it. */
+#include "core/methods/assumptions.h"
 #include "core/methods/dlrce/fit.h"
 #include "core/methods/dlrce/predictor.h"
 
@@ -44,9 +45,7 @@ static const struct dl_option options[OPTION_COUNT] = {
 
 static const char *const assumptions[] = {
     "Each common cause of treatment and outcome is a column named, or follows exactly from them.",
-    "No column named is itself changed by the treatment.",
-    "Rows of every kind occur both treated and untreated.",
-    "Rows are independent, and one row's treatment does not change another's outcome.",
+    DL_COMMON_ASSUMPTIONS,
     "The interval allows for chance in sampling and training, not for a failure of the above.",
     NULL,
 };
@@ -85,7 +84,7 @@ static void warn(struct dl_warnings *warnings, const struct dlrce_plan *plan,
         dl_warn(warnings, "residual_confounding",
                 "dlrce infers the hidden causes from the covariates alone. Where those are noisy, "
                 "part of the confounding or M-bias stays in the estimate, and the interval does "
-                "not allow for it.");
+                "not allow for it. The default method, auto, corrects for them.");
     }
     if (fields[DL_ROLE_PROXY].count > 0 && plan->recipe.network.blocks[DLRCE_Z].count == 0) {
         dl_warn(warnings, "proxies_unused",

@@ -111,7 +111,7 @@ static enum dl_status average_effect(double *effect, const struct fitting *fitti
     for (size_t first = 0; first < study->rows; first += SCORING_ROWS) {
         float outcomes[SCORING_ROWS][2];
         size_t count = dl_min(SCORING_ROWS, study->rows - first);
-        if (dl_host_check(fitting->run->host, error) != DL_OK ||
+        if (dl_check_stop(fitting->run->host->stop, error) != DL_OK ||
             dlrce_predict(outcomes[0], predictor,
                           study->features + first * study->schema.feature_count, count, error)) {
             return error->status;

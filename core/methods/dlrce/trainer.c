@@ -76,7 +76,7 @@ enum dl_status dlrce_trainer_run_epoch(double *loss, struct dlrce_trainer *train
     dl_random_shuffle(&random, trainer->order, rows);
     double sum = 0;
     for (size_t first = 0; first < rows; first += trainer->batch_size) {
-        if (dl_host_check(run->host, error) != DL_OK) {
+        if (dl_check_stop(run->host->stop, error) != DL_OK) {
             return error->status;
         }
         struct dlrce_loss batch = dlrce_objective_evaluate(

@@ -1,0 +1,54 @@
+#include "core/learn/frame.h"
+
+/* Rows are transposed in blocks that stay in cache. */
+enum { BLOCK_ROWS = 64 };
+
+double dl_sample_mean(const struct dl_sample *sample) {
+    double sum = 0;
+    double total = 0;
+    for (size_t row = 0; row < sample->frame.rows; row++) {
+        sum += dl_sample_weight(sample, row) * sample->target[row];
+        total += dl_sample_weight(sample, row);
+    }
+    return total > 0 ? sum / total : 0;
+}
+
+struct dl_frame dl_frame_of_rows(struct dl_arena *arena, const float *features, size_t rows,
+                                 size_t stride, const int32_t *picked, size_t width) {
+    struct dl_frame frame = {.rows = rows, .width = width};
+    frame.columns = dl_arena_array(arena, width + DL_SPARE_COLUMNS, sizeof *frame.columns);
+    float *values = dl_arena_array(arena, width * rows, sizeof *values);
+    for (size_t first = 0; frame.columns && values && first < rows; first += BLOCK_ROWS) {
+        for (size_t j = 0; j < width; j++) {
+            const float *source = features + (picked ? (size_t)picked[j] : j);
+            frame.columns[j] = values + j * rows;
+            for (size_t row = first; row < dl_min(first + BLOCK_ROWS, rows); row++) {
+                values[j * rows + row] = source[row * stride];
+            }
+        }
+    }
+    return frame;
+}
+
+static const float *gather(struct dl_arena *arena, const float *values, const uint32_t *picked,
+                           size_t count) {
+    float *copy = values ? dl_arena_array(arena, count, sizeof *copy) : NULL;
+    for (size_t i = 0; copy && i < count; i++) {
+        copy[i] = values[picked[i]];
+    }
+    return copy;
+}
+
+struct dl_sample dl_sample_gather(struct dl_arena *arena, const struct dl_sample *sample,
+                                  const uint32_t *picked, size_t count) {
+    struct dl_sample part = *sample;
+    part.frame.rows = count;
+    part.frame.columns = dl_arena_array(arena, part.frame.width, sizeof *part.frame.columns);
+    for (size_t j = 0; part.frame.columns && j < part.frame.width; j++) {
+        part.frame.columns[j] = gather(arena, sample->frame.columns[j], picked, count);
+    }
+    part.frame.arm = gather(arena, sample->frame.arm, picked, count);
+    part.target = gather(arena, sample->target, picked, count);
+    part.weight = gather(arena, sample->weight, picked, count);
+    return part;
+}

@@ -1,0 +1,10 @@
+/* The assumptions that several methods state, in the same words. */
+#ifndef DL_METHODS_ASSUMPTIONS_H
+#define DL_METHODS_ASSUMPTIONS_H
+
+#define DL_COMMON_ASSUMPTIONS                                                                      \
+    "No column named is itself changed by the treatment.",                                         \
+        "Rows of every kind occur both treated and untreated.",                                    \
+        "Rows are independent, and one row's treatment does not change another's outcome."
+
+#endif

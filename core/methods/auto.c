@@ -1,0 +1,60 @@
+/* The default method: "dlrce-exact" where the roles fit the data, and "aipw" otherwise. */
+#include "core/methods/exact/exact.h"
+
+#include <stdlib.h>
+
+extern const struct dl_method dl_method_aipw;
+
+/* Of the progress bar, since it is not yet known whether plain adjustment must follow. */
+static const double LATENT_SHARE = 0.7;
+
+static const char FALLBACK[] =
+    "So this result is plain adjustment for every column (aipw), which does not correct for hidden "
+    "confounders or M-bias.";
+
+/* Sets fit->method if the latent model stands, and otherwise warns why it does not. */
+static enum dl_status try_latent_model(struct dl_fit *fit, const struct dl_study *study,
+                                       struct dl_run *run, struct dl_error *error) {
+    struct dl_fit latent = {0};
+    struct exact_misfit misfit = {0};
+    enum dl_status status = dl_method_exact.check(study, NULL, error);
+    if (status == DL_OK) {
+        status = exact_fit(&latent, &misfit, study, run, error);
+    }
+    if (status == DL_OK && misfit.count == 0) {
+        fit->method = &dl_method_exact;
+        fit->ate = latent.ate;
+        fit->tensors = latent.tensors;
+        latent.tensors = (struct dl_tensors){0};
+        dl_warnings_copy(&fit->warnings, &latent.warnings);
+    } else if (status == DL_OK) {
+        char text[800];
+        exact_misfit_describe(text, sizeof text, &misfit);
+        dl_warn(&fit->warnings, "roles_do_not_fit", "%s %s", text, FALLBACK);
+        dl_cross_checks_add(&fit->cross_checks, dl_method_exact.name, latent.ate);
+        if (getenv("DLRCE_DEBUG")) dl_warnings_copy(&fit->warnings, &latent.warnings);
+    } else if (status == DL_INVALID) {
+        dl_warn(&fit->warnings, "roles_not_used", "%s %s", error->detail, FALLBACK);
+        status = DL_OK;
+    }
+    dl_tensors_release(&latent.tensors);
+    dl_warnings_release(&latent.warnings);
+    return status;
+}
+
+static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, struct dl_run *run,
+                          struct dl_error *error) {
+    const struct dl_span *fields = study->schema.fields_of;
+    double end = run->part_to;
+    result->method = &dl_method_aipw;
+    if (fields[DL_ROLE_PROXY].count + fields[DL_ROLE_M_BIAS].count > 0) {
+        dl_run_begin_part(run, LATENT_SHARE * end);
+        if (try_latent_model(result, study, run, error) != DL_OK) {
+            return error->status;
+        }
+        dl_run_begin_part(run, end);
+    }
+    return result->method == &dl_method_aipw ? dl_method_aipw.fit(result, study, run, error) : DL_OK;
+}
+
+const struct dl_method dl_method_auto = {.name = "auto", .fit = fit};

@@ -1,0 +1,262 @@
+#include "core/methods/exact/checks.h"
+
+#include "core/learn/learners/boosting.h"
+#include "core/math/statistics.h"
+#include "core/methods/exact/shapes.h"
+
+#include <math.h>
+
+/* Roughly, the chance that any test fires on data that follow the model. */
+static const double FALSE_ALARMS = 0.0005;
+
+enum { MOST_TREE_ROWS = 10000 };
+static const double TREE_RATE = 0.3;
+static const double TREE_EVIDENCE = 3; /* in standard errors */
+/* The share of the residuals' variance that trees must explain to count, by enum dl_target. */
+static const double TREE_GAINS[DL_TARGET_COUNT] = {0.05, 0.02};
+
+double exact_check_bar(const struct exact_case *fitted) {
+    const struct dl_schema *schema = &fitted->study->schema;
+    double columns = (double)(schema->fields_of[EXACT_Q].count + schema->fields_of[EXACT_M].count);
+    double tests = columns * (columns / 2 + 2 + (double)schema->features_of[DL_ROLE_CONFOUNDER].count);
+    return 2 * log(tests / FALSE_ALARMS) - 3.5;
+}
+
+static const char *name_of_feature(const struct dl_schema *schema, size_t feature) {
+    size_t i = 0;
+    while (i + 1 < schema->field_count && schema->fields[i + 1].offset <= feature) {
+        i++;
+    }
+    return schema->fields[i].name;
+}
+
+static const char *name_of(const struct exact_case *fitted, size_t b, size_t j) {
+    return fitted->grid->blocks[b].binnings[j].field->name;
+}
+
+/* Marginal independence: of the proxies from the M-bias columns, and of those from the confounders. */
+static void check_blocks(struct exact_misfit *misfit, const struct exact_case *fitted) {
+    const struct exact_evidence *evidence = fitted->evidence;
+    const struct dl_schema *schema = &fitted->study->schema;
+    struct dl_span confounders = schema->features_of[DL_ROLE_CONFOUNDER];
+    size_t rows = fitted->sensitivity->rows;
+    double scale = (double)rows / exact_check_bar(fitted);
+    size_t proxies = fitted->grid->blocks[EXACT_Q].column_count;
+    for (size_t j = 0; j < fitted->grid->blocks[EXACT_M].column_count; j++) {
+        for (size_t k = 0; k < proxies + confounders.count; k++) {
+            size_t feature = confounders.first + k - dl_min(k, proxies);
+            double link = dl_correlation(evidence->columns[EXACT_M][j].row_scores,
+                                         k < proxies ? evidence->columns[EXACT_Q][k].row_scores
+                                                     : fitted->inference->frame.columns[feature],
+                                         rows);
+            exact_misfit_note(misfit, scale * link * link, name_of(fitted, EXACT_M, j),
+                              "should be unrelated to the proxies and confounders, but is correlated with",
+                              k < proxies ? name_of(fitted, EXACT_Q, k) : name_of_feature(schema, feature));
+        }
+    }
+}
+
+/* For one column, each row's posterior mean of its residual times that of each partner: the earlier
+ * columns, then the treatment, then the tilts. */
+struct pairing {
+    const struct exact_case *fitted;
+    size_t b;
+    float expected[EXACT_MOST_COLUMNS][EXACT_MOST_CELLS]; /* each column's score, by cell */
+    double *moments;                                      /* [partners][rows] */
+};
+
+static void expect_scores(struct pairing *pairing) {
+    const struct exact_block *block = &pairing->fitted->grid->blocks[pairing->b];
+    for (size_t j = 0; j < block->column_count; j++) {
+        const float *scores = pairing->fitted->evidence->columns[pairing->b][j].scores;
+        size_t bins = block->binnings[j].bins;
+        for (size_t at = 0; at < bins * block->cells; at++) {
+            pairing->expected[j][at % block->cells] += scores[at / block->cells] * block->chances[j][at] / (float)bins;
+        }
+    }
+}
+
+static void pair_row(const struct pairing *pairing, const struct exact_posterior *posterior, size_t j,
+                     size_t i) {
+    const struct exact_case *fitted = pairing->fitted;
+    size_t b = pairing->b;
+    const struct exact_block *block = &fitted->grid->blocks[b];
+    const struct exact_rows *rows = &fitted->evidence->rows;
+    size_t row = posterior->first + i;
+    size_t stride = fitted->sensitivity->rows;
+    bool is_present = rows->bins[b][j][row] < block->binnings[j].bins;
+    float score = fitted->evidence->columns[b][j].row_scores[row];
+    float weighted[EXACT_MOST_CELLS];
+    float total = 0;
+#pragma omp simd reduction(+ : total)
+    for (size_t cell = 0; cell < block->cells; cell++) {
+        weighted[cell] = (float)is_present * posterior->cells[b][i * block->cells + cell] *
+                         (score - pairing->expected[j][cell]);
+        total += weighted[cell];
+    }
+    for (size_t k = 0; k < j; k++) {
+        float sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (size_t cell = 0; cell < block->cells; cell++) {
+            sum += weighted[cell] * pairing->expected[k][cell];
+        }
+        bool has_partner = rows->bins[b][k][row] < block->binnings[k].bins;
+        pairing->moments[k * stride + row] =
+            has_partner ? total * fitted->evidence->columns[b][k].row_scores[row] - sum : 0;
+    }
+    float with_arm = 0;
+    for (size_t face = 0; face < block->faces; face++) {
+        float sum = 0;
+        for (size_t cell = face; cell < block->cells; cell += block->lanes) {
+            sum += weighted[cell];
+        }
+        with_arm += sum * posterior->surprises[b][face * EXACT_BATCH + i];
+    }
+    pairing->moments[j * stride + row] = with_arm;
+    for (size_t t = 0; b == EXACT_Q && t < fitted->grid->tilt_count; t++) {
+        pairing->moments[(j + 1 + t) * stride + row] = total * rows->tilts[t][row];
+    }
+}
+
+static void check_column(struct exact_misfit *misfit, const struct pairing *pairing,
+                         struct exact_posterior *posterior, size_t j) {
+    const struct exact_case *fitted = pairing->fitted;
+    size_t b = pairing->b;
+    size_t rows = fitted->sensitivity->rows;
+    for (size_t first = 0; first < rows; first += EXACT_BATCH) {
+        exact_infer(posterior, fitted->grid, &fitted->evidence->rows, first, rows);
+        for (size_t i = 0; i < posterior->n; i++) {
+            pair_row(pairing, posterior, j, i);
+        }
+    }
+    /* With normal L and F nothing is taken from F, so what else the columns share does no harm. */
+    size_t from = b == EXACT_M && exact_is_normal(&fitted->latents->forms[b]) ? j : 0;
+    for (size_t k = from; k < j + 1 + (b == EXACT_Q ? fitted->grid->tilt_count : 0); k++) {
+        double excess = exact_moment_test(fitted->sensitivity, pairing->moments + k * rows) / exact_check_bar(fitted);
+        if (k == j) {
+            exact_misfit_note(misfit, excess, name_of(fitted, b, j), "bears directly on the treatment", NULL);
+            continue;
+        }
+        const char *other = k < j ? name_of(fitted, b, k)
+                                  : name_of_feature(&fitted->study->schema, (size_t)fitted->grid->tilt_features[k - j - 1]);
+        exact_misfit_note(misfit, excess, name_of(fitted, b, j), "has more than a hidden cause in common with", other);
+    }
+}
+
+enum dl_status exact_check_independence(struct exact_misfit *misfit, const struct exact_case *fitted,
+                                        struct dl_error *error) {
+    size_t rows = fitted->sensitivity->rows;
+    struct dl_arena arena = {0};
+    struct exact_posterior posterior = exact_posterior_create(&arena, fitted->grid, rows);
+    enum dl_status status = DL_OK;
+    for (size_t b = 0; b < EXACT_BLOCKS && status == DL_OK; b++) {
+        size_t columns = fitted->grid->blocks[b].column_count;
+        struct pairing pairing = {.fitted = fitted, .b = b};
+        pairing.moments = dl_arena_array(&arena, (columns + EXACT_MOST_TILTS) * rows, sizeof(double));
+        status = arena.failed ? dl_fail_memory(error) : DL_OK;
+        expect_scores(&pairing);
+        for (size_t j = 0; j < columns && status == DL_OK; j++) {
+            check_column(misfit, &pairing, &posterior, j);
+            status = dl_check_stop(fitted->evidence->stop, error);
+        }
+    }
+    check_blocks(misfit, fitted);
+    dl_arena_release(&arena);
+    return status;
+}
+
+enum dl_status exact_check_exclusions(struct exact_misfit *misfit, struct exact_effect *effect,
+                                      const struct exact_case *fitted,
+                                      const struct exact_outcome *outcome, struct dl_error *error) {
+    const struct exact_evidence *evidence = fitted->evidence;
+    size_t rows = fitted->study->rows;
+    size_t proxies = outcome->adjustments & EXACT_FOR_Z ? fitted->grid->blocks[EXACT_Q].column_count : 0;
+    struct dl_arena arena = {0};
+    struct exact_suspects suspects = {0};
+    for (size_t j = 0; j < proxies; j++) {
+        float *scores = dl_arena_array(&arena, rows, sizeof *scores);
+        /* Rows past those of the other tests get 0, or a huge table would fail on trifles. */
+        for (size_t row = 0; scores && row < evidence->fit_rows; row++) {
+            scores[row] = evidence->columns[EXACT_Q][j].row_scores[row];
+        }
+        suspects.columns[suspects.count++] = scores;
+    }
+    if (outcome->adjustments & EXACT_FOR_F) {
+        float *means = dl_arena_array(&arena, rows, sizeof *means);
+        suspects.columns[suspects.count++] =
+            means ? memcpy(means, fitted->inference->moments.values[EXACT_L][0], evidence->fit_rows * sizeof *means) : NULL;
+    }
+    enum dl_status status = arena.failed ? dl_fail_memory(error)
+                                         : exact_effect_of(effect, outcome, fitted->sensitivity, &suspects, fitted->study, error);
+    dl_arena_release(&arena);
+    double bar = exact_check_bar(fitted);
+    for (size_t j = 0; status == DL_OK && j < proxies; j++) {
+        exact_misfit_note(misfit, effect->statistics[j] / bar, name_of(fitted, EXACT_Q, j),
+                          "bears directly on the outcome, as a confounder does", NULL);
+    }
+    for (size_t j = 0; status == DL_OK && suspects.count > proxies && j < fitted->grid->blocks[EXACT_M].column_count; j++) {
+        exact_misfit_note(misfit, effect->statistics[proxies] / bar, name_of(fitted, EXACT_M, j),
+                          "has a hidden cause that drives both the treatment and the outcome, as a proxy does", NULL);
+    }
+    return status;
+}
+
+/* Trees learn the residuals of the first two thirds of the rows, and are judged on the rest. */
+static enum dl_status boost_residuals(struct exact_misfit *misfit, struct dl_arena *arena,
+                                      const struct exact_case *fitted, struct dl_sample sample,
+                                      enum dl_target target, struct dl_error *error) {
+    size_t rows = sample.frame.rows;
+    struct dl_sample training = dl_sample_capped(sample, 2 * rows / 3);
+    struct dl_forest forest;
+    float *found = dl_arena_array(arena, rows, sizeof *found);
+    if (dl_boost(&forest, arena, &training, TREE_RATE, error) != DL_OK) {
+        return error->status;
+    }
+    dl_forest_predict(found, forest, &sample.frame, DL_AS_OBSERVED);
+    struct dl_moments gains = {0};
+    struct dl_moments squares = {0};
+    for (size_t row = training.frame.rows; row < rows; row++) {
+        double weight = dl_sample_weight(&sample, row);
+        dl_moments_add(&gains, weight * found[row] * (2 * sample.target[row] - found[row]));
+        dl_moments_add(&squares, weight * sample.target[row] * sample.target[row]);
+    }
+    double excess = fmin(gains.mean / sqrt(dl_moments_variance(&gains) / gains.count) / TREE_EVIDENCE,
+                         gains.mean / squares.mean / TREE_GAINS[target]);
+    for (size_t t = 0; t < dl_min(forest.count, 3); t++) {
+        size_t feature = (size_t)forest.trees[t].inputs[0];
+        exact_misfit_note(misfit, excess, name_of_feature(&fitted->study->schema, feature),
+                          target == DL_OUTCOME ? "bears on the outcome in a way that the latent model misses"
+                                               : "bears on the treatment in a way that the latent model misses",
+                          NULL);
+    }
+    return DL_OK;
+}
+
+enum dl_status exact_check_residuals(struct exact_misfit *misfit, const struct exact_case *fitted,
+                                     const struct exact_outcome *outcome, enum dl_target target,
+                                     struct dl_error *error) {
+    struct dl_arena arena = {0};
+    struct dl_sample sample = dl_sample_capped(outcome->sample, MOST_TREE_ROWS);
+    size_t rows = sample.frame.rows;
+    float *residuals = dl_arena_array(&arena, rows, sizeof *residuals);
+    if (!residuals) {
+        return dl_fail_memory(error);
+    }
+    if (target == DL_OUTCOME) {
+        dl_glm_predict(residuals, &outcome->full, &sample.frame, DL_AS_OBSERVED);
+    } else {
+        memcpy(residuals, fitted->inference->propensity, rows * sizeof *residuals);
+        sample.target = sample.frame.arm;
+        sample.frame.arm = sample.weight = NULL;
+    }
+    for (size_t row = 0; row < rows; row++) {
+        residuals[row] = sample.target[row] - residuals[row];
+    }
+    sample.target = residuals;
+    sample.is_binary = false;
+    sample.frame.width -= EXACT_EXTRA_INPUTS;
+    sample.frame.hidden_count = 0;
+    enum dl_status status = boost_residuals(misfit, &arena, fitted, sample, target, error);
+    dl_arena_release(&arena);
+    return status;
+}

@@ -1,0 +1,207 @@
+/* The method "dlrce-exact": the DLRCE graph fitted in two steps, the latents by their exact
+ * likelihood and then the outcome's mean. */
+#include "core/methods/exact/exact.h"
+
+#include "core/methods/assumptions.h"
+#include "core/methods/exact/identification.h"
+#include "core/methods/exact/predictor.h"
+#include "core/methods/exact/step_one.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { FEWEST_ROWS = 200, FEWEST_IN_ARM = 30, ROWS_PER_FEATURE = 10, MOST_FEATURES = 300 };
+
+static const char *const assumptions[] = {
+    "Every common cause of treatment and outcome is a confounder named, or drives the proxies.",
+    "The proxies affect neither the treatment nor the outcome, and share only their hidden causes.",
+    "The m_bias columns have one hidden cause that affects the treatment, and one the outcome.",
+    "The outcome's mean is a smooth function of those causes and of the columns named.",
+    DL_COMMON_ASSUMPTIONS,
+    NULL,
+};
+
+static enum dl_status check(const struct dl_study *study, const double *options,
+                            struct dl_error *error) {
+    (void)options;
+    const struct dl_schema *schema = &study->schema;
+    size_t proxies = schema->fields_of[DL_ROLE_PROXY].count;
+    size_t m_bias = schema->fields_of[DL_ROLE_M_BIAS].count;
+    size_t fewest = dl_max(FEWEST_ROWS, ROWS_PER_FEATURE * schema->feature_count);
+    if (proxies + m_bias == 0) {
+        dl_error_set(error, DL_INVALID, "no_latents",
+                     "dlrce-exact needs proxies or m_bias columns. For confounders alone, use aipw.");
+    } else if (dl_max(proxies, m_bias) > EXACT_MOST_COLUMNS || schema->feature_count > MOST_FEATURES) {
+        dl_error_set(error, DL_INVALID, "too_many_features",
+                     "dlrce-exact takes up to %d proxies, as many m_bias columns, and %d inputs in "
+                     "all, with one for each category.",
+                     EXACT_MOST_COLUMNS, MOST_FEATURES);
+    } else if (study->rows < fewest ||
+               dl_min(study->treated_rows, study->rows - study->treated_rows) < FEWEST_IN_ARM) {
+        dl_error_set(error, DL_INVALID, "too_few_rows",
+                     "With these columns dlrce-exact needs %zu rows, and %d in each arm.", fewest,
+                     FEWEST_IN_ARM);
+    } else {
+        return DL_OK;
+    }
+    return dl_error_at_key(error, "method");
+}
+
+struct fitting {
+    struct dl_run *run;
+    struct dl_arena arena;
+    struct dl_inputs inputs;
+    struct exact_evidence evidence;
+    struct exact_latents labellings[2];
+    struct exact_inference inferences[2];
+    struct exact_sensitivity sensitivity;
+    struct exact_case fitted;
+    struct exact_verdict verdict;
+    struct exact_outcome outcome;
+    struct exact_effect effect;
+    struct exact_misfit misfits[4]; /* one for each of the checks that run side by side */
+};
+
+/* Settles on the labelling of L and F that fits the treatment and the outcome best. */
+static enum dl_status infer_latents(struct fitting *fitting, size_t count, struct dl_error *error) {
+    const struct dl_study *study = fitting->fitted.study;
+    double least = INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        const struct exact_latents *latents = &fitting->labellings[i];
+        struct exact_tables *tables = exact_tables_create(&fitting->arena, latents, &fitting->evidence);
+        if (!tables) {
+            return dl_fail_memory(error);
+        }
+        exact_tables_forward(tables, latents, &fitting->evidence);
+        struct exact_question question = {study, &fitting->inferences[i], fitting->evidence.stop};
+        struct exact_outcome outcome = {.summary.deviance = 1};
+        if (exact_infer_all(&fitting->inferences[i], &fitting->arena, &tables->grid, &fitting->evidence.rows,
+                            &fitting->inputs.samples[DL_OUTCOME].frame, fitting->run->host->cores, error) ||
+            (count > 1 && exact_outcome_fit(&outcome, &fitting->arena, &question,
+                                            EXACT_FOR_PROXIES | EXACT_FOR_F, false, error))) {
+            return error->status;
+        }
+        double cost = latents->deviance + (outcome.sample.is_binary
+                                               ? outcome.summary.deviance
+                                               : (double)study->rows * log(outcome.summary.deviance + 1e-9));
+        if (i == 0 || cost < least) {
+            least = cost;
+            fitting->fitted.latents = latents;
+            fitting->fitted.grid = &tables->grid;
+            fitting->fitted.inference = &fitting->inferences[i];
+        }
+    }
+    return DL_OK;
+}
+
+static enum dl_status run_check(size_t index, void *payload, struct dl_error *error) {
+    struct fitting *fitting = payload;
+    struct exact_misfit *misfit = &fitting->misfits[index];
+    switch (index) {
+    case DL_OUTCOME:
+    case DL_TREATMENT:
+        return exact_check_residuals(misfit, &fitting->fitted, &fitting->outcome, (enum dl_target)index, error);
+    case DL_TARGET_COUNT:
+        return exact_check_independence(misfit, &fitting->fitted, error);
+    default:
+        return exact_check_exclusions(misfit, &fitting->effect, &fitting->fitted, &fitting->outcome, error);
+    }
+}
+
+static enum dl_status fit_outcome(struct fitting *fitting, struct dl_error *error) {
+    const struct exact_case *fitted = &fitting->fitted;
+    const struct exact_verdict *verdict = &fitting->verdict;
+    struct exact_question question = {fitted->study, fitted->inference, fitting->evidence.stop};
+    struct exact_outcome *outcome = &fitting->outcome;
+    if (exact_outcome_fit(outcome, &fitting->arena, &question, verdict->for_checks, true, error)) {
+        return error->status;
+    }
+    dl_run_report_stage(fitting->run, "outcome", 1, 0.85);
+    if (dl_parallel_for(fitting->run->host->cores, DL_COUNT(fitting->misfits), run_check, fitting, error) ||
+        (verdict->adjustments != verdict->for_checks &&
+         (exact_outcome_fit(outcome, &fitting->arena, &question, verdict->adjustments, true, error) ||
+          exact_effect_of(&fitting->effect, outcome, fitted->sensitivity, NULL, fitted->study, error)))) {
+        return error->status;
+    }
+    dl_run_report_stage(fitting->run, "checks", 1, 1);
+    return DL_OK;
+}
+
+static enum dl_status fit_both_steps(struct fitting *fitting, struct dl_error *error) {
+    const struct dl_study *study = fitting->fitted.study;
+    struct dl_run *run = fitting->run;
+    size_t count = 0;
+    if (dl_inputs_create(&fitting->inputs, &fitting->arena, study, study->rows, (struct dl_span){0, 0},
+                         DL_MOST_INPUTS, run->host->stop, error) ||
+        exact_evidence_create(&fitting->evidence, &fitting->arena, study, &fitting->inputs, error) ||
+        exact_fit_latents(fitting->labellings, &count, &fitting->evidence, run, error) ||
+        infer_latents(fitting, count, error) ||
+        exact_sensitivity_create(&fitting->sensitivity, &fitting->arena, fitting->fitted.latents,
+                                 &fitting->evidence, run->host->cores, error) ||
+        exact_identify(&fitting->verdict, &fitting->fitted, error)) {
+        return error->status;
+    }
+    dl_run_report_stage(run, "identification", 1, 0.75);
+    return fit_outcome(fitting, error);
+}
+
+static enum dl_status conclude(struct dl_fit *fit, struct exact_misfit *misfit, struct fitting *fitting,
+                               struct dl_error *error) {
+    for (size_t i = 0; i < DL_COUNT(fitting->misfits); i++) {
+        exact_misfit_merge(misfit, &fitting->misfits[i]);
+    }
+    struct dl_estimate plain = fitting->effect.ate;
+    if (exact_allow_for_doubt(&fitting->effect, &fit->warnings, &fitting->verdict, &fitting->fitted, error) ||
+        (misfit->count > 0 && exact_plain_effect(&plain, &fitting->fitted, EXACT_FOR_PROXIES, error))) {
+        return error->status;
+    }
+    /* If the roles are wrong, plain adjustment may well be right. */
+    fit->ate = dl_estimate_widened(fitting->effect.ate, plain.low, plain.high);
+    exact_outcome_centre(&fitting->outcome, fit->ate.value);
+    if (getenv("DLRCE_DEBUG")) {
+        const struct exact_latents *l = fitting->fitted.latents;
+        int flex = 0;
+        for (int j = 0; j < 40; j++) flex += l->forms[0].is_flexible[j] + 10 * l->forms[1].is_flexible[j];
+        dl_warn(&fit->warnings, "debug", "Q%d%d%s M%d%d fx%d adj%u %s", l->forms[0].shapes[0], l->forms[0].shapes[1], l->forms[0].is_curved ? "c" : "",
+                l->forms[1].shapes[0], l->forms[1].shapes[1], flex, fitting->verdict.adjustments, fitting->outcome.sparse.bend != 0 ? "log" : "");
+    }
+    return exact_export(&fit->tensors, fitting->fitted.grid, &fitting->outcome.sparse, error);
+}
+
+enum dl_status exact_fit(struct dl_fit *fit, struct exact_misfit *misfit, const struct dl_study *study,
+                         struct dl_run *run, struct dl_error *error) {
+    struct fitting *fitting = calloc(1, sizeof *fitting);
+    if (!fitting) {
+        return dl_fail_memory(error);
+    }
+    fitting->run = run;
+    fitting->fitted = (struct exact_case){
+        .study = study, .evidence = &fitting->evidence, .sensitivity = &fitting->sensitivity};
+    bool failed = fit_both_steps(fitting, error) || conclude(fit, misfit, fitting, error);
+    dl_arena_release(&fitting->arena);
+    free(fitting);
+    return failed ? error->status : DL_OK;
+}
+
+static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, struct dl_run *run,
+                          struct dl_error *error) {
+    struct exact_misfit misfit = {0};
+    enum dl_status status = exact_fit(result, &misfit, study, run, error);
+    if (status == DL_OK && misfit.count > 0) {
+        char text[800];
+        exact_misfit_describe(text, sizeof text, &misfit);
+        dl_warn(&result->warnings, "roles_do_not_fit",
+                "%s Do not rely on this estimate. Its interval was widened to hold plain adjustment's.", text);
+    }
+    return status;
+}
+
+const struct dl_method dl_method_exact = {
+    .name = "dlrce-exact",
+    .assumptions = assumptions,
+    .check = check,
+    .fit = fit,
+    .open = exact_open,
+    .predict = exact_predict,
+};

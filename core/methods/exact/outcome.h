@@ -1,0 +1,43 @@
+/* Step 2: the outcome's mean, averaged over each row's posterior. It assumes nothing of the outcome's
+ * noise, so the latents cannot bend to fit that. An outcome belongs to one thread. */
+#ifndef DL_METHODS_EXACT_OUTCOME_H
+#define DL_METHODS_EXACT_OUTCOME_H
+
+#include "core/learn/glm/fit.h"
+#include "core/methods/exact/inference.h"
+
+/* What the regression adjusts for, beside the M-bias columns and the confounders. */
+enum exact_adjustment {
+    EXACT_FOR_Z = 1 << EXACT_INPUT_Z,
+    EXACT_FOR_SECOND_Z = 1 << EXACT_INPUT_SECOND_Z,
+    EXACT_FOR_F = 1 << EXACT_INPUT_F,
+    /* The propensity, beside the treatment, stands in for any F at all (a control function). */
+    EXACT_FOR_ANY_F = 1 << EXACT_INPUT_PROPENSITY,
+    EXACT_FOR_PROXIES = 1 << EXACT_EXTRA_INPUTS, /* as if they had no noise */
+};
+
+struct exact_outcome {
+    unsigned adjustments;
+    struct dl_sample sample;
+    /* For each row's effect: interactions with the treatment only where they are clear. */
+    struct dl_glm sparse;
+    /* For the average, which must not hang on that choice: every linear interaction too. */
+    struct dl_glm full;
+    struct dl_glm_summary summary; /* of the full model */
+};
+
+struct exact_question {
+    const struct dl_study *study;
+    const struct exact_inference *inference;
+    const atomic_bool *stop;
+};
+
+/* With `grows`, it chooses further terms and the link. All lives in `arena`. */
+enum dl_status exact_outcome_fit(struct exact_outcome *outcome, struct dl_arena *arena,
+                                 const struct exact_question *question, unsigned adjustments,
+                                 bool grows, struct dl_error *error);
+
+/* Moves the sparse model's coefficient of the arm until its effects average `ate`. */
+void exact_outcome_centre(struct exact_outcome *outcome, double ate);
+
+#endif

@@ -1,0 +1,66 @@
+/* Sums over the latents exactly, for a few rows at a time. A posterior belongs to one thread. */
+#ifndef DL_METHODS_EXACT_POSTERIOR_H
+#define DL_METHODS_EXACT_POSTERIOR_H
+
+#include "core/methods/exact/grid.h"
+
+enum { EXACT_BATCH = 64 };
+
+struct exact_posterior {
+    size_t first;
+    size_t n;
+    float *cells[EXACT_BLOCKS];     /* [n][cells]: each row's posterior */
+    float *faces[EXACT_BLOCKS];     /* [faces][EXACT_BATCH]: the same, summed over the layers */
+    float *surprises[EXACT_BLOCKS]; /* [faces][EXACT_BATCH]: E[W - P(W = 1)], given that face too */
+    float *priors;                  /* [faces][EXACT_BATCH]: the first block's, if it is tilted */
+    float tilt[EXACT_BATCH];
+    float log_likelihood[EXACT_BATCH];
+    float arm_chance[EXACT_BATCH]; /* of the row's own arm, given its covariates */
+    float *gains[EXACT_BLOCKS];    /* scratch */
+};
+
+/* For up to `most` rows at a time, and grids no larger than this one. Check arena->failed. */
+struct exact_posterior exact_posterior_create(struct dl_arena *arena, const struct exact_grid *grid,
+                                              size_t most);
+
+/* Works out the next batch of rows, from `first` but not up to `end`. */
+void exact_infer(struct exact_posterior *posterior, const struct exact_grid *grid,
+                 const struct exact_rows *rows, size_t first, size_t end);
+
+/* Each latent's posterior mean, variance and third central moment. Each array is [rows]. */
+struct exact_moments {
+    float *values[EXACT_LATENTS][3];
+};
+
+struct exact_moments exact_moments_create(struct dl_arena *arena, size_t rows);
+
+/* Writes the batch's rows. */
+void exact_summarise(const struct exact_moments *moments, const struct exact_posterior *posterior,
+                     const struct exact_grid *grid);
+
+/* Where the batch lacks column `j` of the M-bias block, puts its expected value in column[]. */
+void exact_impute(float *column, const struct exact_posterior *posterior,
+                  const struct exact_grid *grid, const struct exact_rows *rows, size_t j);
+
+/* The log-likelihood's derivatives in what a grid holds. They add up over batches. */
+struct exact_counts {
+    double log_likelihood;
+    float *by_bin[EXACT_BLOCKS][EXACT_MOST_COLUMNS]; /* [bins + 1][cells]: summed posteriors */
+    float *by_cell[EXACT_BLOCKS];                    /* [cells]: posteriors less priors */
+    double pull[EXACT_BLOCKS][EXACT_MOST_LANES];
+    double tilted_places[EXACT_MOST_LANES];
+    double tilts[EXACT_MOST_TILTS];
+    double drivers[EXACT_MOST_DRIVERS];
+    float *storage;
+    size_t storage_size;
+};
+
+/* For grids of this one's shape. Check arena->failed. */
+void exact_counts_create(struct exact_counts *counts, struct dl_arena *arena,
+                         const struct exact_grid *grid);
+void exact_counts_clear(struct exact_counts *counts);
+void exact_counts_add(struct exact_counts *counts, const struct exact_posterior *posterior,
+                      const struct exact_grid *grid, const struct exact_rows *rows);
+void exact_counts_merge(struct exact_counts *counts, const struct exact_counts *more);
+
+#endif
