@@ -155,7 +155,8 @@ enum dl_status exact_check_independence(struct exact_misfit *misfit, const struc
         pairing.moments = dl_arena_array(&arena, (columns + EXACT_MOST_TILTS) * rows, sizeof(double));
         status = arena.failed ? dl_fail_memory(error) : DL_OK;
         expect_scores(&pairing);
-        for (size_t j = 0; j < columns && status == DL_OK; j++) {
+        /* A pinned model is the far end of what is possible, not a fit. */
+        for (size_t j = 0; j < columns && !fitted->latents->forms[b].is_pinned && status == DL_OK; j++) {
             check_column(misfit, &pairing, &posterior, j);
             status = dl_check_stop(fitted->evidence->stop, error);
         }
@@ -235,6 +236,9 @@ static enum dl_status boost_residuals(struct exact_misfit *misfit, struct dl_are
 enum dl_status exact_check_residuals(struct exact_misfit *misfit, const struct exact_case *fitted,
                                      const struct exact_outcome *outcome, enum dl_target target,
                                      struct dl_error *error) {
+    if (target == DL_TREATMENT && fitted->latents->forms[EXACT_Q].is_pinned) {
+        return DL_OK;
+    }
     struct dl_arena arena = {0};
     struct dl_sample sample = dl_sample_capped(outcome->sample, MOST_TREE_ROWS);
     size_t rows = sample.frame.rows;
@@ -244,17 +248,18 @@ enum dl_status exact_check_residuals(struct exact_misfit *misfit, const struct e
     }
     if (target == DL_OUTCOME) {
         dl_glm_predict(residuals, &outcome->full, &sample.frame, DL_AS_OBSERVED);
+        for (size_t row = 0; row < rows; row++) {
+            residuals[row] = sample.target[row] - residuals[row];
+        }
     } else {
-        memcpy(residuals, fitted->inference->propensity, rows * sizeof *residuals);
-        sample.target = sample.frame.arm;
+        memcpy(residuals, fitted->inference->surprise, rows * sizeof *residuals);
         sample.frame.arm = sample.weight = NULL;
     }
-    for (size_t row = 0; row < rows; row++) {
-        residuals[row] = sample.target[row] - residuals[row];
-    }
+    /* The plain features, since filled-in values carry a trace of the treatment. */
+    sample.frame.columns = fitted->features->columns;
     sample.target = residuals;
     sample.is_binary = false;
-    sample.frame.width -= EXACT_EXTRA_INPUTS;
+    sample.frame.width = fitted->features->width;
     sample.frame.hidden_count = 0;
     enum dl_status status = boost_residuals(misfit, &arena, fitted, sample, target, error);
     dl_arena_release(&arena);

@@ -8,6 +8,7 @@
 
 struct exact_case {
     const struct dl_study *study;
+    const struct dl_frame *features;
     const struct exact_evidence *evidence;
     const struct exact_latents *latents;
     const struct exact_grid *grid;

@@ -77,7 +77,7 @@ static enum dl_status infer_latents(struct fitting *fitting, size_t count, struc
         struct exact_question question = {study, &fitting->inferences[i], fitting->evidence.stop};
         struct exact_outcome outcome = {.summary.deviance = 1};
         if (exact_infer_all(&fitting->inferences[i], &fitting->arena, &tables->grid, &fitting->evidence.rows,
-                            &fitting->inputs.samples[DL_OUTCOME].frame, fitting->run->host->cores, error) ||
+                            fitting->fitted.features, fitting->run->host->cores, error) ||
             (count > 1 && exact_outcome_fit(&outcome, &fitting->arena, &question,
                                             EXACT_FOR_PROXIES | EXACT_FOR_F, false, error))) {
             return error->status;
@@ -161,9 +161,12 @@ static enum dl_status conclude(struct dl_fit *fit, struct exact_misfit *misfit, 
     exact_outcome_centre(&fitting->outcome, fit->ate.value);
     if (getenv("DLRCE_DEBUG")) {
         const struct exact_latents *l = fitting->fitted.latents;
-        int flex = 0;
+        if (getenv("DLRCE_DUMP")) {
+ for (int a=0;a<2;a++){ const struct exact_axis_values*x=&l->values.axes[1][a]; dl_warn(&fit->warnings,"dump","axis %d shape %d warp %.2f %.2f pull %.2f load %.2f %.2f %.2f", a, l->forms[1].shapes[a], x->places[0], x->places[1], x->pull, l->values.columns[1][0].loadings[a], l->values.columns[1][1].loadings[a], l->values.columns[1][2].loadings[a]);}
+ char b[900]; int u=0; for (size_t t=0;t<fitting->outcome.sparse.count;t++){const struct dl_term*m=&fitting->outcome.sparse.terms[t]; u+=snprintf(b+u,sizeof b-(size_t)u,"%s%d%s%.0d%s:%.2f ",m->is_curve?"s":"",m->input,m->partner>=0?"*":"",m->partner>=0?m->partner:0,m->by_arm?"W":"",m->coefficient*fitting->fitted.study->schema.outcome.scale);} dl_warn(&fit->warnings,"dump","%s",b);}
+ int flex = 0;
         for (int j = 0; j < 40; j++) flex += l->forms[0].is_flexible[j] + 10 * l->forms[1].is_flexible[j];
-        dl_warn(&fit->warnings, "debug", "Q%d%d%s M%d%d fx%d adj%u %s", l->forms[0].shapes[0], l->forms[0].shapes[1], l->forms[0].is_curved ? "c" : "",
+        dl_warn(&fit->warnings, "debug", "Q%d%d%s M%d%d fx%d adj%u %s", l->forms[0].shapes[0], l->forms[0].shapes[1], l->forms[0].has_tails ? "t" : l->forms[0].is_curved ? "c" : "",
                 l->forms[1].shapes[0], l->forms[1].shapes[1], flex, fitting->verdict.adjustments, fitting->outcome.sparse.bend != 0 ? "log" : "");
     }
     return exact_export(&fit->tensors, fitting->fitted.grid, &fitting->outcome.sparse, error);
@@ -177,7 +180,7 @@ enum dl_status exact_fit(struct dl_fit *fit, struct exact_misfit *misfit, const 
     }
     fitting->run = run;
     fitting->fitted = (struct exact_case){
-        .study = study, .evidence = &fitting->evidence, .sensitivity = &fitting->sensitivity};
+        .study = study, .features = &fitting->inputs.samples[DL_OUTCOME].frame, .evidence = &fitting->evidence, .sensitivity = &fitting->sensitivity};
     bool failed = fit_both_steps(fitting, error) || conclude(fit, misfit, fitting, error);
     dl_arena_release(&fitting->arena);
     free(fitting);

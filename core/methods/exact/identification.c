@@ -73,6 +73,7 @@ static enum dl_status identify_z(struct exact_verdict *verdict, struct dl_estima
     verdict->z_is_weak = proxies < FEWEST_SURE_PROXIES || is_weak(with, without);
     bool stands = proxies > 1 && (!is_weak(with, without) || is_clear(with, without));
     verdict->adjustments = stands ? verdict->adjustments : plainly;
+    verdict->for_checks = proxies > 1 ? verdict->for_checks : plainly;
     verdict->other_z = relative_to(with, stands ? with : without);
     /* Two proxies leave the roles all but untested, so plain adjustment remains possible. */
     if (stands && proxies < FEWEST_SURE_PROXIES) {
@@ -105,11 +106,10 @@ static enum dl_status spread_of_log_odds(double *spread, const struct exact_case
     struct exact_rows rows = fitted->evidence->rows;
     rows.arm = NULL;
     rows.count = dl_min(rows.count, SPREAD_ROWS);
-    struct dl_frame features = fitted->inference->frame;
-    features.width -= EXACT_EXTRA_INPUTS;
+    
     struct dl_arena arena = {0};
     struct exact_inference blind;
-    enum dl_status status = exact_infer_all(&blind, &arena, fitted->grid, &rows, &features, NULL, error);
+    enum dl_status status = exact_infer_all(&blind, &arena, fitted->grid, &rows, fitted->features, NULL, error);
     struct dl_moments moments = {0};
     for (size_t row = 0; status == DL_OK && row < rows.count; row++) {
         dl_moments_add(&moments, fitted->latents->values.axes[EXACT_M][0].pull * blind.moments.values[EXACT_L][0][row]);

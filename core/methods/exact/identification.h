@@ -6,7 +6,7 @@
 
 struct exact_verdict {
     unsigned adjustments; /* for the estimate */
-    unsigned for_checks;  /* the same, but with Z wherever there are proxies */
+    unsigned for_checks;  /* the same, but with Z wherever the proxies can show it */
     bool z_is_weak;
     bool f_is_weak;
     /* What the data also allow, as differences from the estimate's own regression. */

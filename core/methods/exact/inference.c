@@ -27,8 +27,7 @@ static enum dl_status infer_part(size_t index, void *payload, struct dl_error *e
             }
         }
         for (size_t i = 0; rows->arm && i < posterior.n; i++) {
-            float chance = posterior.arm_chance[i];
-            inferring->inference->propensity[first + i] = rows->arm[first + i] != 0 ? chance : 1 - chance;
+            inferring->inference->surprise[first + i] = (2 * rows->arm[first + i] - 1) * (1 - posterior.arm_chance[i]);
         }
     }
     dl_arena_release(&arena);
@@ -42,17 +41,17 @@ enum dl_status exact_infer_all(struct exact_inference *inference, struct dl_aren
     size_t width = features->width;
     const float **columns = dl_arena_array(arena, width + EXACT_EXTRA_INPUTS, sizeof *columns);
     inference->moments = exact_moments_create(arena, rows->count);
-    inference->propensity = dl_arena_array(arena, rows->count, sizeof(float));
+    inference->surprise = dl_arena_array(arena, rows->count, sizeof(float));
     inference->frame = (struct dl_frame){
         .rows = rows->count, .width = width + EXACT_EXTRA_INPUTS, .columns = columns, .arm = rows->arm};
     if (arena->failed) {
         return dl_fail_memory(error);
     }
     memcpy(columns, features->columns, width * sizeof *columns);
-    for (size_t input = 0; input < EXACT_INPUT_PROPENSITY; input++) {
+    for (size_t input = 0; input < EXACT_INPUT_SURPRISE; input++) {
         columns[width + input] = inference->moments.values[exact_latent_of(input)][0];
     }
-    columns[width + EXACT_INPUT_PROPENSITY] = inference->propensity;
+    columns[width + EXACT_INPUT_SURPRISE] = inference->surprise;
 
     struct inferring inferring = {inference, grid, rows, {NULL}};
     for (size_t j = 0; j < grid->blocks[EXACT_M].column_count; j++) {
@@ -71,7 +70,7 @@ enum dl_status exact_infer_all(struct exact_inference *inference, struct dl_aren
 
 struct dl_frame exact_frame_with(const struct exact_inference *inference, unsigned inputs) {
     struct dl_frame frame = inference->frame;
-    for (size_t input = 0; input < EXACT_INPUT_PROPENSITY; input++) {
+    for (size_t input = 0; input < EXACT_INPUT_SURPRISE; input++) {
         if (inputs >> input & 1) {
             float *const *moments = inference->moments.values[exact_latent_of(input)];
             frame.hidden[frame.hidden_count++] =

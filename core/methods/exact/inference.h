@@ -10,11 +10,11 @@
 struct exact_inference {
     struct dl_frame frame; /* with missing M-bias values filled in; no input is hidden yet */
     struct exact_moments moments;
-    float *propensity; /* [rows], given the covariates; only if the rows have an arm */
+    float *surprise; /* [rows]: the arm less its chance given the covariates, if the rows have one */
 };
 
 /* The frame's columns past the study's features. */
-enum { EXACT_INPUT_Z, EXACT_INPUT_SECOND_Z, EXACT_INPUT_F, EXACT_INPUT_PROPENSITY, EXACT_EXTRA_INPUTS };
+enum { EXACT_INPUT_Z, EXACT_INPUT_SECOND_Z, EXACT_INPUT_F, EXACT_INPUT_SURPRISE, EXACT_EXTRA_INPUTS };
 
 static inline enum exact_latent exact_latent_of(size_t input) {
     return input == EXACT_INPUT_F ? EXACT_F : (enum exact_latent)input;

@@ -56,6 +56,9 @@ static void list_ordered(struct listing *listing, const struct exact_column_valu
     if (bins > 2 && !form->is_pinned) {
         add(listing, &values->sharpness, 1.2, 0.3, 0.7);
     }
+    if (bins > 2 && form->has_tails) {
+ add(listing, &values->wildness, 0.03, 0, 1.5);
+}
     if (bins > 2 && form->is_curved) {
         add(listing, &values->spread, 1, 0, 0.7);
     }

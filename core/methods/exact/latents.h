@@ -35,6 +35,7 @@ struct exact_column_values {
     double spread;
     double sharpness;
     double shift;
+    double wildness; /* sets the chance that the noise is three times as large */
     double gaps[EXACT_MOST_BINS];                 /* logs, relative to the gaps of normal scores */
     double logits[EXACT_MOST_CATEGORY_BINS][3];   /* a category's intercept and two slopes */
 };
@@ -50,6 +51,7 @@ struct exact_values {
 struct exact_form {
     enum exact_shape shapes[2]; /* a block whose first is absent is left out, columns and all */
     bool is_curved;             /* the columns have `curve` and `spread` */
+    bool has_tails; /* the columns have `wildness` */
     bool is_pinned;             /* the loadings and sharpness are held where they are */
     bool is_flexible[EXACT_MOST_COLUMNS];
 };

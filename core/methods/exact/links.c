@@ -6,11 +6,14 @@
 /* Added to every chance. It hides rounding in the far tails, and limits the say of a wild value. */
 static const float LEAST_CHANCE = 1e-5F;
 static const float LARGEST_SCORE = 7;
+static const float WILD_STRETCH = 3;
+static const double WILD_ODDS_AGAINST = 12; /* at a wildness of 0 */
 
 /* An ordered column's thresholds, and the mean and inverse noise in each cell. */
 struct probit {
     size_t edges;
     size_t middle;
+    float wild_share;
     double gaps[EXACT_MOST_BINS]; /* [e] is from threshold e - 1 to e */
     float thresholds[EXACT_MOST_BINS];
     float means[EXACT_MOST_CELLS];
@@ -46,6 +49,7 @@ DL_INLINE void prepare_probit(struct probit *probit, const struct exact_link *li
     float spread = (float)values->spread;
     float sharpness = (float)values->sharpness;
     place_thresholds(probit, link);
+    probit->wild_share = link->has_tails && probit->edges > 1 ? (float)(1 / (1 + WILD_ODDS_AGAINST * exp(-values->wildness))) : 0;
 #pragma omp simd
     for (size_t cell = 0; cell < link->block->cells; cell++) {
         probit->means[cell] = first * u[cell] + second * v[cell] + curve * (u[cell] * u[cell] - 1);
@@ -53,21 +57,45 @@ DL_INLINE void prepare_probit(struct probit *probit, const struct exact_link *li
     }
 }
 
+/* Sets chances[cells] to the normal chance of lying below an edge, with noise `stretch` times as large. */
+DL_INLINE void chance_below(float *chances, const struct probit *probit, size_t edge, float stretch, size_t cells) {
+    /* In two loops, or the compiler folds the clamp into branches around the call. */
+#pragma omp simd
+    for (size_t cell = 0; cell < cells; cell++) {
+        float score = (probit->thresholds[edge] - probit->means[cell]) * probit->sharpness[cell] * (1 / stretch);
+        chances[cell] = -(float)M_SQRT1_2 * dl_clampf(score, -LARGEST_SCORE, LARGEST_SCORE);
+    }
+#pragma omp simd
+    for (size_t cell = 0; cell < cells; cell++) {
+        chances[cell] = 0.5F * erfcf(chances[cell]);
+    }
+}
+
+/* Sets excess[cells] to what wild noise adds to that chance, and tame[cells] to the chance itself. */
+DL_INLINE void chances_below(float *tame, float *excess, const struct probit *probit, size_t edge, size_t cells) {
+    chance_below(tame, probit, edge, 1, cells);
+    if (probit->wild_share > 0) {
+        chance_below(excess, probit, edge, WILD_STRETCH, cells);
+#pragma omp simd
+        for (size_t cell = 0; cell < cells; cell++) {
+            excess[cell] -= tame[cell];
+        }
+    }
+}
+
 DL_VECTORISED static void probit_forward(float *chances, const struct exact_link *link) {
     size_t cells = link->block->cells;
     struct probit probit;
     prepare_probit(&probit, link);
-    float below[EXACT_MOST_CELLS] = {0};
+    float below[EXACT_MOST_CELLS];
+    float excess[EXACT_MOST_CELLS];
+    dl_fill(below, 0, cells);
+    dl_fill(excess, 0, cells);
     for (size_t e = 0; e < probit.edges; e++, chances += cells) {
-        /* In two loops, or the compiler folds the clamp into branches around the call. */
+        chances_below(chances, excess, &probit, e, cells);
 #pragma omp simd
         for (size_t cell = 0; cell < cells; cell++) {
-            float score = (probit.thresholds[e] - probit.means[cell]) * probit.sharpness[cell];
-            chances[cell] = -(float)M_SQRT1_2 * dl_clampf(score, -LARGEST_SCORE, LARGEST_SCORE);
-        }
-#pragma omp simd
-        for (size_t cell = 0; cell < cells; cell++) {
-            float up_to = 0.5F * erfcf(chances[cell]);
+            float up_to = chances[cell] + probit.wild_share * excess[cell];
             chances[cell] = up_to - below[cell];
             below[cell] = up_to;
         }
@@ -77,6 +105,20 @@ DL_VECTORISED static void probit_forward(float *chances, const struct exact_link
     }
 }
 
+DL_INLINE double wildness_backward(const struct probit *probit, const float *ratios, size_t cells) {
+    double sum = 0;
+    for (size_t e = 0; probit->wild_share > 0 && e < probit->edges; e++, ratios += cells) {
+        float tame[EXACT_MOST_CELLS];
+        float excess[EXACT_MOST_CELLS];
+        chances_below(tame, excess, probit, e, cells);
+#pragma omp simd reduction(+ : sum)
+        for (size_t cell = 0; cell < cells; cell++) {
+            sum += (ratios[cell] - ratios[cells + cell]) * excess[cell];
+        }
+    }
+    return sum * probit->wild_share * (1 - probit->wild_share);
+}
+
 /* ratios[bins][cells] is the log-likelihood's derivative in each chance. */
 DL_VECTORISED static void probit_backward(struct exact_column_values *gradient,
                                           float *const d_places[2], const struct exact_link *link,
@@ -84,6 +126,7 @@ DL_VECTORISED static void probit_backward(struct exact_column_values *gradient,
     size_t cells = link->block->cells;
     struct probit probit;
     prepare_probit(&probit, link);
+    gradient->wildness = wildness_backward(&probit, ratios, cells);
     float d_means[EXACT_MOST_CELLS] = {0};
     float d_sharpness[EXACT_MOST_CELLS] = {0}; /* in its log */
     double d_up_to[EXACT_MOST_BINS] = {0};     /* in the thresholds, summed up to each */
@@ -92,11 +135,13 @@ DL_VECTORISED static void probit_backward(struct exact_column_values *gradient,
 #pragma omp simd reduction(+ : sum)
         for (size_t cell = 0; cell < cells; cell++) {
             float score = (probit.thresholds[e] - probit.means[cell]) * probit.sharpness[cell];
-            float density = 0.39894228F * dl_bounded_expf(-0.5F * score * score);
+            float wild = dl_bounded_expf(-0.5F / (WILD_STRETCH * WILD_STRETCH) * score * score) / WILD_STRETCH;
+            float tame = dl_bounded_expf(-0.5F * score * score);
+            float density = 0.39894228F * (tame + probit.wild_share * (wild - tame));
             float d_score = (ratios[cell] - ratios[cells + cell]) * density;
             sum += d_score * probit.sharpness[cell];
             d_means[cell] -= d_score * probit.sharpness[cell];
-            d_sharpness[cell] += d_score * dl_clampf(score, -LARGEST_SCORE, LARGEST_SCORE);
+            d_sharpness[cell] += d_score * score;
         }
         gradient->shift += sum;
         d_up_to[e] = gradient->shift;

@@ -10,6 +10,7 @@ struct exact_link {
     const struct exact_column *column;
     const struct exact_column_values *values;
     bool is_flexible;
+    bool has_tails;
 };
 
 /* Fills block->chances[j]. */

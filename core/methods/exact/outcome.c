@@ -118,7 +118,7 @@ static struct dl_glm with_interactions(struct dl_arena *arena, const struct exac
     struct dl_glm full = dl_glm_copy(arena, sparse, sparse->count);
     for (const struct dl_term *term = sparse->terms; term < sparse->terms + sparse->count; term++) {
         size_t input = (size_t)term->input;
-        bool is_latent = input >= features && input < features + EXACT_INPUT_PROPENSITY;
+        bool is_latent = input >= features && input < features + EXACT_INPUT_SURPRISE;
         if (is_latent || (all && input < features)) {
             dl_glm_add(&full, dl_term_of(term->input, true));
         }

@@ -11,8 +11,8 @@ enum exact_adjustment {
     EXACT_FOR_Z = 1 << EXACT_INPUT_Z,
     EXACT_FOR_SECOND_Z = 1 << EXACT_INPUT_SECOND_Z,
     EXACT_FOR_F = 1 << EXACT_INPUT_F,
-    /* The propensity, beside the treatment, stands in for any F at all (a control function). */
-    EXACT_FOR_ANY_F = 1 << EXACT_INPUT_PROPENSITY,
+    /* The surprise in the treatment stands in for any F at all: a control function. */
+    EXACT_FOR_ANY_F = 1 << EXACT_INPUT_SURPRISE,
     EXACT_FOR_PROXIES = 1 << EXACT_EXTRA_INPUTS, /* as if they had no noise */
 };
 

@@ -25,7 +25,7 @@ enum dl_status exact_open(const void **predictor, struct dl_arena *arena,
     *predictor = opened;
     opened->width = schema->feature_count;
     if (exact_grid_import(&opened->grid, arena, schema, tensors, error) ||
-        dl_glm_import(&opened->outcome, arena, tensors, "outcome", opened->width + EXACT_INPUT_PROPENSITY, error)) {
+        dl_glm_import(&opened->outcome, arena, tensors, "outcome", opened->width + EXACT_INPUT_SURPRISE, error)) {
         return error->status;
     }
     for (size_t t = 0; t < opened->outcome.count; t++) {

@@ -30,9 +30,9 @@ static double cost_of(const struct exact_latents *latents, size_t b) {
     const struct exact_form *form = &latents->forms[b];
     double cost = latents->deviance + COST_OF_PARAMETER * (double)latents->parameter_count;
     if (b == EXACT_M) {
-        return cost + (exact_is_normal(form) ? 0 : COST_OF_REVEALING_F);
+        return cost + COST_OF_WIDENING * form->has_tails + (exact_is_normal(form) ? 0 : COST_OF_REVEALING_F);
     }
-    return cost + COST_OF_WIDENING * (form->is_curved + (form->shapes[1] != EXACT_ABSENT));
+    return cost + COST_OF_WIDENING * (form->is_curved + form->has_tails + (form->shapes[1] != EXACT_ABSENT));
 }
 
 static size_t rows_of(const struct search *search) {
@@ -59,8 +59,9 @@ static bool try_afresh(struct search *search, enum exact_shape first, enum exact
     form.shapes[0] = first;
     form.shapes[1] = second;
     exact_latents_clear(&search->trial, search->evidence);
-    /* Without the treatment, L and F are alike, and one fit serves both ways to label them. */
-    search->trial.sees_treatment = search->b == EXACT_Q;
+    /* The treatment stays out where it can. Then one fit serves both ways to label L and F, and a
+     * proxy that acts on the treatment cannot pass for a second Z. */
+    search->trial.sees_treatment = search->b == EXACT_Q && search->evidence->outline.blocks[EXACT_Q].column_count < 3;
     exact_start_block(&search->trial, search->evidence, search->b, form, angle);
     return judge(search);
 }
@@ -81,6 +82,14 @@ static bool try_curved(struct search *search, const struct exact_latents *from) 
     search->trial = *from;
     search->trial.forms[search->b].is_curved = true;
     return judge(search);
+}
+
+/* If heavy-tailed noise improves a fit, all later trials have it. */
+static bool adopt_tails(struct search *search) {
+    search->trial = *search->best;
+    search->trial.forms[search->b].has_tails = true;
+    search->form.has_tails = judge(search);
+    return search->form.has_tails;
 }
 
 static void search_proxies(struct search *search) {
@@ -196,8 +205,9 @@ static void search_block(struct search *search) {
         try_afresh(search, EXACT_NORMAL, EXACT_ABSENT, 0);
         return;
     }
-    for (size_t round = 0; round < 3 && search->status == DL_OK; round++) {
-        if (round > 0 && !loosen_columns(search)) {
+    for (size_t round = 0; round < 4 && search->status == DL_OK; round++) {
+        /* Heavy tails come first, because flexible thresholds would hide them without mending them. */
+        if (round > 0 && !(!search->form.has_tails && adopt_tails(search)) && !loosen_columns(search)) {
             return;
         }
         search->best->deviance = INFINITY;
