@@ -129,8 +129,8 @@ static void check_column(struct exact_misfit *misfit, const struct pairing *pair
             pair_row(pairing, posterior, j, i);
         }
     }
-    /* With normal L and F nothing is taken from F, so what else the columns share does no harm. */
-    size_t from = b == EXACT_M && exact_is_normal(&fitted->latents->forms[b]) ? j : 0;
+    /* Only classes are trusted to reveal F. Otherwise, what else the columns share does no harm. */
+    size_t from = b == EXACT_M && !exact_is_classes(&fitted->latents->forms[b]) ? j : 0;
     for (size_t k = from; k < j + 1 + (b == EXACT_Q ? fitted->grid->tilt_count : 0); k++) {
         double excess = exact_moment_test(fitted->sensitivity, pairing->moments + k * rows) / exact_check_bar(fitted);
         if (k == j) {
@@ -182,7 +182,7 @@ enum dl_status exact_check_exclusions(struct exact_misfit *misfit, struct exact_
         }
         suspects.columns[suspects.count++] = scores;
     }
-    if (outcome->adjustments & EXACT_FOR_F) {
+    if (outcome->adjustments & EXACT_FOR_F && exact_is_classes(&fitted->latents->forms[EXACT_M])) {
         float *means = dl_arena_array(&arena, rows, sizeof *means);
         suspects.columns[suspects.count++] =
             means ? memcpy(means, fitted->inference->moments.values[EXACT_L][0], evidence->fit_rows * sizeof *means) : NULL;

@@ -151,20 +151,18 @@ static enum dl_status conclude(struct dl_fit *fit, struct exact_misfit *misfit, 
     for (size_t i = 0; i < DL_COUNT(fitting->misfits); i++) {
         exact_misfit_merge(misfit, &fitting->misfits[i]);
     }
-    struct dl_estimate plain = fitting->effect.ate;
-    if (exact_allow_for_doubt(&fitting->effect, &fit->warnings, &fitting->verdict, &fitting->fitted, error) ||
-        (misfit->count > 0 && exact_plain_effect(&plain, &fitting->fitted, EXACT_FOR_PROXIES, error))) {
-        return error->status;
+    fit->ate = exact_allow_for_doubt(fitting->effect.ate, &fit->warnings, &fitting->verdict);
+    if (misfit->count > 0) { /* if the roles are wrong, plain adjustment may well be right */
+        struct exact_effect plain;
+        if (exact_plain_effect(&plain, &fitting->fitted, EXACT_FOR_PROXIES, error) != DL_OK) {
+            return error->status;
+        }
+        fit->ate = dl_estimate_widened(fit->ate, plain.ate.low, plain.ate.high);
     }
-    /* If the roles are wrong, plain adjustment may well be right. */
-    fit->ate = dl_estimate_widened(fitting->effect.ate, plain.low, plain.high);
     exact_outcome_centre(&fitting->outcome, fit->ate.value);
     if (getenv("DLRCE_DEBUG")) {
         const struct exact_latents *l = fitting->fitted.latents;
-        if (getenv("DLRCE_DUMP")) {
- for (int a=0;a<2;a++){ const struct exact_axis_values*x=&l->values.axes[1][a]; dl_warn(&fit->warnings,"dump","axis %d shape %d warp %.2f %.2f pull %.2f load %.2f %.2f %.2f", a, l->forms[1].shapes[a], x->places[0], x->places[1], x->pull, l->values.columns[1][0].loadings[a], l->values.columns[1][1].loadings[a], l->values.columns[1][2].loadings[a]);}
- char b[900]; int u=0; for (size_t t=0;t<fitting->outcome.sparse.count;t++){const struct dl_term*m=&fitting->outcome.sparse.terms[t]; u+=snprintf(b+u,sizeof b-(size_t)u,"%s%d%s%.0d%s:%.2f ",m->is_curve?"s":"",m->input,m->partner>=0?"*":"",m->partner>=0?m->partner:0,m->by_arm?"W":"",m->coefficient*fitting->fitted.study->schema.outcome.scale);} dl_warn(&fit->warnings,"dump","%s",b);}
- int flex = 0;
+        int flex = 0;
         for (int j = 0; j < 40; j++) flex += l->forms[0].is_flexible[j] + 10 * l->forms[1].is_flexible[j];
         dl_warn(&fit->warnings, "debug", "Q%d%d%s M%d%d fx%d adj%u %s", l->forms[0].shapes[0], l->forms[0].shapes[1], l->forms[0].has_tails ? "t" : l->forms[0].is_curved ? "c" : "",
                 l->forms[1].shapes[0], l->forms[1].shapes[1], flex, fitting->verdict.adjustments, fitting->outcome.sparse.bend != 0 ? "log" : "");

@@ -12,7 +12,7 @@
 
 enum exact_block_name { EXACT_Q, EXACT_M, EXACT_BLOCKS };
 enum { EXACT_MOST_COLUMNS = 40, EXACT_MOST_TILTS = 12 };
-enum { EXACT_VECTOR = 8, EXACT_MOST_LANES = 104, EXACT_MOST_CELLS = 1024 };
+enum { EXACT_VECTOR = 8, EXACT_MOST_LANES = 104, EXACT_MOST_CELLS = 176 };
 /* The inputs of the treatment's log-odds: 1, an index of the confounders, and the tilts. */
 enum { EXACT_MOST_DRIVERS = 2 + EXACT_MOST_TILTS };
 

@@ -12,8 +12,9 @@ static const double SEARCH_TOLERANCE = 0.3;
 /* A form is judged by its deviance plus these. */
 static const double COST_OF_PARAMETER = 4;
 static const double COST_OF_WIDENING = 6;
-/* Only a shape other than normal can reveal F, so a false one would give a narrow wrong interval. */
-static const double COST_OF_REVEALING_F = 16;
+/* Paid once for leaving the normal shape, and again for classes. Those are trusted to reveal F, so
+ * false ones would give a narrow wrong interval. */
+static const double COST_OF_REVEALING_F = 12;
 
 struct search {
     struct exact_latents *best;
@@ -30,7 +31,7 @@ static double cost_of(const struct exact_latents *latents, size_t b) {
     const struct exact_form *form = &latents->forms[b];
     double cost = latents->deviance + COST_OF_PARAMETER * (double)latents->parameter_count;
     if (b == EXACT_M) {
-        return cost + COST_OF_WIDENING * form->has_tails + (exact_is_normal(form) ? 0 : COST_OF_REVEALING_F);
+        return cost + COST_OF_WIDENING * form->has_tails + COST_OF_REVEALING_F * (!exact_is_normal(form) + exact_is_classes(form));
     }
     return cost + COST_OF_WIDENING * (form->is_curved + form->has_tails + (form->shapes[1] != EXACT_ABSENT));
 }
@@ -68,7 +69,7 @@ static bool try_afresh(struct search *search, enum exact_shape first, enum exact
 
 static bool try_reshaped(struct search *search, const struct exact_latents *from,
                          enum exact_shape first, enum exact_shape second) {
-    search->trial = *from;
+    memmove(&search->trial, from, sizeof *from);
     const enum exact_shape shapes[2] = {first, second};
     for (size_t axis = 0; axis < 2; axis++) {
         if (shapes[axis] != search->trial.forms[search->b].shapes[axis]) {
@@ -79,7 +80,7 @@ static bool try_reshaped(struct search *search, const struct exact_latents *from
 }
 
 static bool try_curved(struct search *search, const struct exact_latents *from) {
-    search->trial = *from;
+    memmove(&search->trial, from, sizeof *from);
     search->trial.forms[search->b].is_curved = true;
     return judge(search);
 }
@@ -123,28 +124,26 @@ static void search_proxies(struct search *search) {
 static void search_m_bias(struct search *search) {
     const struct exact_form *best = &search->best->forms[EXACT_M];
     try_afresh(search, EXACT_NORMAL, EXACT_NORMAL, M_PI_4);
-    search->kept = search->trial;
+    try_reshaped(search, &search->trial, EXACT_WARPED, EXACT_WARPED);
     try_afresh(search, EXACT_TWO_CLASSES, EXACT_TWO_CLASSES, M_PI_4);
     try_afresh(search, EXACT_TWO_CLASSES, EXACT_TWO_CLASSES, 0);
-    bool has_classes = !exact_is_normal(best);
-    /* Classes that gain nothing from a smooth partner or a third class need no further rivals. */
-    if (has_classes) {
-        search->kept = *search->best;
-        bool gains = try_reshaped(search, &search->kept, EXACT_THREE_CLASSES, EXACT_THREE_CLASSES);
-        gains |= try_reshaped(search, &search->kept, EXACT_THREE_CLASSES, EXACT_TWO_CLASSES);
-        gains |= try_reshaped(search, &search->kept, EXACT_TWO_CLASSES, EXACT_THREE_CLASSES);
-        if (!gains) {
-            return;
-        }
-        try_afresh(search, EXACT_WARPED, EXACT_WARPED, M_PI_4);
-    } else if (!try_reshaped(search, &search->kept, EXACT_WARPED, EXACT_WARPED)) {
+    if (exact_is_normal(best)) {
         return;
     }
     search->kept = *search->best;
+    bool has_two_each = exact_is_classes(best);
+    bool gains = try_reshaped(search, &search->kept, EXACT_THREE_CLASSES, EXACT_THREE_CLASSES);
+    gains |= try_reshaped(search, &search->kept, EXACT_THREE_CLASSES, EXACT_TWO_CLASSES);
+    gains |= try_reshaped(search, &search->kept, EXACT_TWO_CLASSES, EXACT_THREE_CLASSES);
+    /* Two classes that gain nothing from a third would gain nothing from being smooth either. */
+    if (has_two_each && !gains) {
+        return;
+    }
+    try_afresh(search, EXACT_THREE_CLASSES, EXACT_THREE_CLASSES, M_PI_4);
+    try_afresh(search, EXACT_WARPED, EXACT_WARPED, 0);
+    search->kept = *search->best;
     try_reshaped(search, &search->kept, EXACT_TWO_CLASSES, EXACT_WARPED);
     try_reshaped(search, &search->kept, EXACT_WARPED, EXACT_TWO_CLASSES);
-    try_afresh(search, EXACT_WARPED, EXACT_WARPED, 0);
-    try_afresh(search, EXACT_THREE_CLASSES, EXACT_THREE_CLASSES, M_PI_4);
 }
 
 /* Whether Pearson's test finds the column's bins at odds with their chances under the model. */

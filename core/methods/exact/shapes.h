@@ -14,6 +14,10 @@ static inline bool exact_is_normal(const struct exact_form *form) {
            (form->shapes[1] == EXACT_NORMAL || form->shapes[1] == EXACT_ABSENT);
 }
 
+static inline bool exact_is_classes(const struct exact_form *form) {
+    return form->shapes[0] <= EXACT_MOST_CLASSES && form->shapes[1] <= EXACT_MOST_CLASSES;
+}
+
 /* A lone proxy cannot show its own noise. This sets the share of its variance that is Z's. */
 void exact_pin_reliability(struct exact_latents *latents, double reliability);
 

@@ -11,15 +11,15 @@ static size_t count_points(const struct exact_form *form, size_t b, size_t axis)
         return form->shapes[axis];
     }
     if (b == EXACT_M) {
-        return form->shapes[axis] == EXACT_WARPED ? 32 : axis == 0 ? 16 : 11;
+        return axis == 0 ? 16 : 11;
     }
     enum exact_shape other = form->shapes[1 - axis];
-    return other > EXACT_MOST_CLASSES ? 10 : dl_min(24, EXACT_MOST_LANES / other);
+    return other > EXACT_MOST_CLASSES ? 10 : dl_min(EXACT_MOST_POINTS, EXACT_MOST_LANES / other);
 }
 
 /* Where point k of a smooth latent lies on the normal scale. */
 static double node_of(size_t k, size_t count) {
-    return fmin(1 + 0.62 * sqrt((double)count), 3.8) * (2 * (double)k / (double)(count - 1) - 1);
+    return (1 + 0.62 * sqrt((double)count)) * (2 * (double)k / (double)(count - 1) - 1);
 }
 
 /* The two Hermite polynomials of the warp. */

@@ -6,7 +6,7 @@
 #include "core/methods/exact/latents.h"
 #include "core/methods/exact/posterior.h"
 
-enum { EXACT_MOST_POINTS = 32 };
+enum { EXACT_MOST_POINTS = 24 };
 
 /* One latent's support. Its places are standardised, which fixes its location and scale. */
 struct exact_axis {
