@@ -1,5 +1,6 @@
 /* The learner "index": in each arm, a ridge regression through a link whose bend is learned.
  * It suits outcomes whose causes multiply, as for costs and counts. */
+#include "core/base/safetensors.h"
 #include "core/learn/learners/regressions.h"
 
 #include <math.h>
@@ -11,6 +12,14 @@ static const double LARGEST_BEND = 3;
 /* In chi-squared units: what a bend must gain over a straight link. */
 static const double LEAST_GAIN = 6;
 enum { SEARCH_STEPS = 12 };
+/* A bent link runs away outside the data, so predictions stay within the fitted means' range, widened
+ * on each side by this share of it. */
+static const float REACH = 0.5F;
+
+struct arms {
+    struct dl_glm glms[2];
+    const float *bounds; /* [2 arms][low and high] */
+};
 
 struct trial {
     struct dl_glm glm;
@@ -31,7 +40,7 @@ static enum dl_status try_bend(bool *improved, struct trial *best, struct dl_are
     return status == DL_INVALID ? DL_OK : status; /* a bend that cannot be fitted just loses */
 }
 
-static enum dl_status fit_arm(struct dl_tensors *tensors, const char *name, struct dl_arena *arena,
+static enum dl_status fit_arm(struct dl_glm *glm, struct dl_arena *arena,
                               const struct dl_sample *sample, struct dl_error *error) {
     struct trial straight = {dl_ridge_of(arena, sample), 0};
     struct dl_glm_summary summary;
@@ -51,8 +60,26 @@ static enum dl_status fit_arm(struct dl_tensors *tensors, const char *name, stru
         step *= improved ? 1.3 : -0.5;
     }
     double gain = (straight.deviance - best.deviance) * (double)sample->frame.rows;
-    return dl_glm_export(tensors, name, gain > LEAST_GAIN * best.deviance ? &best.glm : &straight.glm,
-                         error);
+    *glm = gain > LEAST_GAIN * best.deviance ? best.glm : straight.glm;
+    return DL_OK;
+}
+
+static enum dl_status find_bounds(float bounds[2], struct dl_arena *arena, const struct dl_glm *glm,
+                                  const struct dl_frame *frame, struct dl_error *error) {
+    float *means = dl_arena_array(arena, frame->rows + 1, sizeof *means);
+    if (!means) {
+        return dl_fail_memory(error);
+    }
+    dl_glm_predict(means, glm, frame, DL_AS_OBSERVED);
+    float low = means[0];
+    float high = means[0];
+    for (size_t row = 1; row < frame->rows; row++) {
+        low = fminf(low, means[row]);
+        high = fmaxf(high, means[row]);
+    }
+    bounds[0] = low - REACH * (high - low);
+    bounds[1] = high + REACH * (high - low);
+    return DL_OK;
 }
 
 static enum dl_status fit(struct dl_tensors *tensors, struct dl_arena *arena,
@@ -60,29 +87,40 @@ static enum dl_status fit(struct dl_tensors *tensors, struct dl_arena *arena,
                           struct dl_error *error) {
     (void)random;
     uint32_t *rows = dl_arena_array(arena, sample->frame.rows, sizeof *rows);
-    enum dl_status status = rows ? DL_OK : dl_fail_memory(error);
-    for (size_t arm = 0; arm < 2 && status == DL_OK; arm++) {
+    float bounds[2][2];
+    for (size_t arm = 0; arm < 2; arm++) {
         size_t count = 0;
-        for (uint32_t row = 0; row < sample->frame.rows; row++) {
+        for (uint32_t row = 0; rows && row < sample->frame.rows; row++) {
             rows[count] = row;
             count += !sample->frame.arm || sample->frame.arm[row] == (float)arm;
         }
         struct dl_sample part = dl_sample_gather(arena, sample, rows, count);
         part.frame.arm = NULL;
-        status = arena->failed ? dl_fail_memory(error) : fit_arm(tensors, names[arm], arena, &part, error);
+        if (arena->failed) {
+            return dl_fail_memory(error);
+        }
+        struct dl_glm glm = {0};
+        if (fit_arm(&glm, arena, &part, error) || find_bounds(bounds[arm], arena, &glm, &part.frame, error) ||
+            dl_glm_export(tensors, names[arm], &glm, error)) {
+            return error->status;
+        }
     }
-    return status;
+    return dl_tensors_put(tensors, "index.bounds", DL_F32, bounds, 2, 2, error);
 }
 
 static enum dl_status open_arms(const void **state, struct dl_arena *arena,
                                 const struct dl_tensors *tensors, struct dl_task_shape shape,
                                 struct dl_error *error) {
-    struct dl_glm *arms = dl_arena_array(arena, 2, sizeof *arms);
-    enum dl_status status = arms ? DL_OK : dl_fail_memory(error);
-    for (size_t arm = 0; arm < 2 && status == DL_OK; arm++) {
-        status = dl_glm_import(&arms[arm], arena, tensors, names[arm], shape.width, error);
+    struct arms *arms = dl_arena_array(arena, 1, sizeof *arms);
+    if (!arms) {
+        return dl_fail_memory(error);
     }
     *state = arms;
+    arms->bounds = dl_tensors_get(tensors, "index.bounds", DL_F32, 2, 2);
+    enum dl_status status = arms->bounds ? DL_OK : dl_fail_damaged(error, "its index has no bounds");
+    for (size_t arm = 0; arm < 2 && status == DL_OK; arm++) {
+        status = dl_glm_import(&arms->glms[arm], arena, tensors, names[arm], shape.width, error);
+    }
     return status;
 }
 
@@ -90,8 +128,12 @@ static enum dl_status predict(float *means, struct dl_arena *arena, const void *
                               const struct dl_frame *frame, enum dl_arm arm,
                               struct dl_error *error) {
     (void)arena, (void)error;
-    const struct dl_glm *arms = state;
-    dl_glm_predict(means, &arms[arm == DL_TREATED], frame, arm);
+    const struct arms *arms = state;
+    const float *bounds = arms->bounds + (arm == DL_TREATED ? 2 : 0);
+    dl_glm_predict(means, &arms->glms[arm == DL_TREATED], frame, arm);
+    for (size_t row = 0; row < frame->rows; row++) {
+        means[row] = fminf(fmaxf(means[row], bounds[0]), bounds[1]);
+    }
     return DL_OK;
 }
 

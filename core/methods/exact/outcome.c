@@ -115,13 +115,18 @@ static struct dl_glm with_interactions(struct dl_arena *arena, const struct exac
     size_t features = study->schema.feature_count;
     size_t smaller_arm = dl_min(study->treated_rows, study->rows - study->treated_rows);
     bool all = features <= dl_min(MOST_INTERACTIONS, smaller_arm / ROWS_PER_INTERACTION);
-    struct dl_glm full = dl_glm_copy(arena, sparse, sparse->count);
+    struct dl_glm full = dl_glm_copy(arena, sparse, sparse->count + 1);
     for (const struct dl_term *term = sparse->terms; term < sparse->terms + sparse->count; term++) {
         size_t input = (size_t)term->input;
         bool is_latent = input >= features && input < features + EXACT_INPUT_SURPRISE;
         if (is_latent || (all && input < features)) {
             dl_glm_add(&full, dl_term_of(term->input, true));
         }
+    }
+    if ((outcome->adjustments & EXACT_FOR_Z) && (outcome->adjustments & EXACT_FOR_F)) {
+        struct dl_term product = dl_term_of((int32_t)(features + EXACT_INPUT_Z), false);
+        product.partner = (int32_t)(features + EXACT_INPUT_F);
+        dl_glm_add(&full, product);
     }
     return full;
 }

@@ -21,7 +21,7 @@ struct exact_outcome {
     struct dl_sample sample;
     /* For each row's effect: interactions with the treatment only where they are clear. */
     struct dl_glm sparse;
-    /* For the average, which must not hang on that choice: every linear interaction too. */
+    /* For the average, which must not hang on that choice: every linear one too, and Z by F. */
     struct dl_glm full;
     struct dl_glm_summary summary; /* of the full model */
 };
