@@ -597,15 +597,25 @@ components:
           description: Measured causes of the treatment or the outcome.
           type: array
           items: {type: string}
-        method: {type: string, enum: [auto, dlrce], default: auto}
+        method:
+          type: string
+          enum: [auto, dlrce-exact, aipw, dlrce]
+          default: auto
+          description: "`auto` is `dlrce-exact` where the roles fit the data, and `aipw` otherwise. The result says which."
         seed: {type: integer, minimum: 0, maximum: 9007199254740991, default: 1}
         options: {$ref: "#/components/schemas/Options"}
 
     Options:
       type: object
-      description: These belong to the method `dlrce`.
+      description: "`folds` belongs to `aipw`, and the rest to `dlrce`. `auto` ignores them, with a warning."
       additionalProperties: false
       properties:
+        folds:
+          type: [integer, "null"]
+          minimum: 2
+          maximum: 10
+          default: null
+          description: Of cross-fitting. If not given, 5, or 2 above 100000 rows.
         width: {type: integer, minimum: 1, maximum: 1024, default: 32}
         depth: {type: integer, minimum: 0, maximum: 8, default: 2, description: Hidden layers.}
         epochs:
@@ -669,8 +679,8 @@ components:
         progress: {type: number, minimum: 0, maximum: 1}
         stage:
           type: [string, "null"]
-          description: "`search` chooses the epochs, `fit` trains on all rows, and `replicate` is a finished refit."
-        step: {type: [integer, "null"], description: "The epoch, or how many refits are done."}
+          description: The part of the method that this comes from; each method has its own.
+        step: {type: [integer, "null"], description: "The epoch, or how many parts of the stage are done."}
         loss: {type: [number, "null"]}
         held_out_loss: {type: [number, "null"]}
 
@@ -683,7 +693,7 @@ components:
         ci_low: {type: [number, "null"]}
         ci_high: {type: [number, "null"]}
         level: {type: number}
-        method: {type: string}
+        method: {type: string, description: The one that was used.}
 
     Ate:
       allOf: [{$ref: "#/components/schemas/Estimate"}]
@@ -694,7 +704,9 @@ components:
         assumptions: {type: array, items: {type: string}}
         warnings: {$ref: "#/components/schemas/Warnings"}
         cross_checks:
-          description: The same effect by simpler methods.
+          description: |
+            The same effect by other methods: `raw_difference`, `adjustment`, and where they apply
+            `adjustment_without_m_bias`, `proximal_least_squares` and a rejected `dlrce-exact`.
           type: array
           items: {$ref: "#/components/schemas/Estimate"}
 

@@ -35,7 +35,8 @@ enum dl_status dl_tensors_put(struct dl_tensors *tensors, const char *name, enum
 size_t dl_tensors_rows(const struct dl_tensors *tensors, const char *name);
 size_t dl_tensors_columns(const struct dl_tensors *tensors, const char *name);
 
-/* The data of a tensor with exactly this type and shape, or NULL. Borrowed until the set changes. */
+/* The data of a tensor with exactly this type and shape, or NULL. Borrowed until the set changes.
+ */
 const void *dl_tensors_get(const struct dl_tensors *tensors, const char *name, enum dl_dtype dtype,
                            size_t rows, size_t columns);
 

@@ -1,4 +1,5 @@
-/* What learners learn from: inputs stored column by column. All is borrowed, and threads may share it. */
+/* What learners learn from: inputs stored column by column. All is borrowed, and threads may share
+ * it. */
 #ifndef DL_LEARN_FRAME_H
 #define DL_LEARN_FRAME_H
 

@@ -24,7 +24,8 @@ DL_VECTORISED float dl_gaussian_loss(float *d_output, const float *output, const
     return loss;
 }
 
-DL_VECTORISED float dl_squared_loss(float *d_output, const float *output, const float *target, const float *weight, size_t n) {
+DL_VECTORISED float dl_squared_loss(float *d_output, const float *output, const float *target,
+                                    const float *weight, size_t n) {
     float loss = 0;
 #pragma omp simd reduction(+ : loss)
     for (size_t i = 0; i < n; i++) {

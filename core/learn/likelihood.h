@@ -14,7 +14,8 @@ float dl_gaussian_loss(float *d_output, const float *output, const float *target
                        const float *weight, size_t n);
 
 /* Half the squared error of output[n]. */
-float dl_squared_loss(float *d_output, const float *output, const float *target, const float *weight, size_t n);
+float dl_squared_loss(float *d_output, const float *output, const float *target,
+                      const float *weight, size_t n);
 
 /* output[n] holds log-odds, and target[n] is 0 or 1. */
 float dl_bernoulli_loss(float *d_output, const float *output, const float *target,

@@ -25,10 +25,11 @@ enum dl_status dl_learner_try(float *const means[2], const struct dl_learner *le
     struct dl_tensors tensors = {0};
     struct dl_arena arena = {0};
     const void *state = NULL;
-    bool failed = dl_learner_fit(&tensors, learner, training, random, error) ||
-                  learner->open(&state, &arena, &tensors, dl_shape_of(training), error) ||
-                  learner->predict(means[0], &arena, state, frame, DL_UNTREATED, error) ||
-                  (frame->arm && learner->predict(means[1], &arena, state, frame, DL_TREATED, error));
+    bool failed =
+        dl_learner_fit(&tensors, learner, training, random, error) ||
+        learner->open(&state, &arena, &tensors, dl_shape_of(training), error) ||
+        learner->predict(means[0], &arena, state, frame, DL_UNTREATED, error) ||
+        (frame->arm && learner->predict(means[1], &arena, state, frame, DL_TREATED, error));
     dl_arena_release(&arena);
     dl_tensors_release(&tensors);
     return failed ? error->status : DL_OK;
@@ -156,7 +157,8 @@ enum dl_status dl_stack_predict(float *means, struct dl_arena *arena, const stru
     for (size_t i = 0; i < DL_LEARNER_COUNT; i++) {
         float weight = stack->weights[arm == DL_TREATED][i];
         if (weight > 0) {
-            if (dl_learners[i]->predict(part, arena, stack->states[i], frame, arm, error) != DL_OK) {
+            if (dl_learners[i]->predict(part, arena, stack->states[i], frame, arm, error) !=
+                DL_OK) {
                 return error->status;
             }
             add_share(means, part, weight, frame->rows);

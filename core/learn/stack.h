@@ -11,7 +11,8 @@ struct dl_stack {
     const void *states[DL_LEARNER_COUNT]; /* once open; NULL for a learner with no weight */
 };
 
-/* Fits one learner on `training`, and fills means[arm][frame->rows], for both arms if it has one. */
+/* Fits one learner on `training`, and fills means[arm][frame->rows], for both arms if it has one.
+ */
 enum dl_status dl_learner_try(float *const means[2], const struct dl_learner *learner,
                               const struct dl_sample *training, const struct dl_frame *frame,
                               struct dl_random random, struct dl_error *error);
@@ -21,7 +22,8 @@ enum dl_status dl_learner_fit(struct dl_tensors *tensors, const struct dl_learne
                               const struct dl_sample *sample, struct dl_random random,
                               struct dl_error *error);
 
-/* Held-out predictions for a sample: [learner][arm][rows], and NULL for a learner not in the race. */
+/* Held-out predictions for a sample: [learner][arm][rows], and NULL for a learner not in the race.
+ */
 struct dl_held_out {
     float *means[DL_LEARNER_COUNT][2];
 };
@@ -49,6 +51,7 @@ enum dl_status dl_stack_open(struct dl_stack *stack, struct dl_arena *arena,
 
 /* Fills means[frame->rows]. `arena` is scratch that the caller releases. */
 enum dl_status dl_stack_predict(float *means, struct dl_arena *arena, const struct dl_stack *stack,
-                                const struct dl_frame *frame, enum dl_arm arm, struct dl_error *error);
+                                const struct dl_frame *frame, enum dl_arm arm,
+                                struct dl_error *error);
 
 #endif

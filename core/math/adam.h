@@ -17,7 +17,8 @@ struct dl_adam {
 
 /* Lays the four arrays out in values[4 * count], the weights first. */
 static inline struct dl_adam dl_adam_in(float *values, size_t count, float learning_rate) {
-    return (struct dl_adam){values, values + count, values + 2 * count, values + 3 * count, count, learning_rate};
+    return (struct dl_adam){values, values + count, values + 2 * count, values + 3 * count,
+                            count,  learning_rate};
 }
 
 /* Takes step number `step`, counted from 1. False, with nothing changed, if the gradient is not

@@ -22,8 +22,8 @@ static double evaluate(void *payload, const double *point, double *gradient, con
     struct search *search = payload;
     double loss = INFINITY;
     if (search->status == DL_OK) {
-        search->status = search->descent->objective(&loss, gradient, point, search->descent->payload,
-                                                    search->error);
+        search->status = search->descent->objective(&loss, gradient, point,
+                                                    search->descent->payload, search->error);
     }
     if (search->status != DL_OK || !isfinite(loss)) {
         /* A high, flat plateau sends the line search back. */

@@ -1,8 +1,6 @@
 /* The default method: "dlrce-exact" where the roles fit the data, and "aipw" otherwise. */
 #include "core/methods/exact/exact.h"
 
-#include <stdlib.h>
-
 extern const struct dl_method dl_method_aipw;
 
 /* Of the progress bar, since it is not yet known whether plain adjustment must follow. */
@@ -32,7 +30,7 @@ static enum dl_status try_latent_model(struct dl_fit *fit, const struct dl_study
         exact_misfit_describe(text, sizeof text, &misfit);
         dl_warn(&fit->warnings, "roles_do_not_fit", "%s %s", text, FALLBACK);
         dl_cross_checks_add(&fit->cross_checks, dl_method_exact.name, latent.ate);
-        if (getenv("DLRCE_DEBUG")) dl_warnings_copy(&fit->warnings, &latent.warnings);
+
     } else if (status == DL_INVALID) {
         dl_warn(&fit->warnings, "roles_not_used", "%s %s", error->detail, FALLBACK);
         status = DL_OK;
@@ -54,7 +52,13 @@ static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, s
         }
         dl_run_begin_part(run, end);
     }
-    return result->method == &dl_method_aipw ? dl_method_aipw.fit(result, study, run, error) : DL_OK;
+    if (result->method != &dl_method_aipw) {
+        return DL_OK;
+    }
+    for (size_t i = 0; i < dl_method_aipw.option_count; i++) {
+        result->options[i] = dl_method_aipw.options[i].fallback;
+    }
+    return dl_method_aipw.fit(result, study, run, error);
 }
 
 const struct dl_method dl_method_auto = {.name = "auto", .fit = fit};

@@ -25,8 +25,9 @@ static enum dl_status raw_difference(struct dl_estimate *estimate, struct dl_are
 }
 
 static enum dl_status adjust(struct dl_estimate *estimate, struct dl_warnings *warnings,
-                             struct dl_arena *arena, const char *name, const struct dl_inputs *inputs,
-                             const struct dl_study *study, struct dl_run *run, struct dl_error *error) {
+                             struct dl_arena *arena, const char *name,
+                             const struct dl_inputs *inputs, const struct dl_study *study,
+                             struct dl_run *run, struct dl_error *error) {
     size_t rows = inputs->samples[DL_OUTCOME].frame.rows;
     struct dl_crossfit crossfit = {
         .name = name,
@@ -53,7 +54,8 @@ static size_t strongest_proxy(const struct dl_inputs *inputs, const struct dl_st
     size_t strongest = sample->frame.width;
     double most = 0;
     for (size_t j = 0; j < sample->frame.width; j++) {
-        double link = fabs(dl_correlation(sample->frame.columns[j], sample->target, sample->frame.rows));
+        double link =
+            fabs(dl_correlation(sample->frame.columns[j], sample->target, sample->frame.rows));
         for (size_t i = 0; i < study->schema.fields_of[DL_ROLE_PROXY].count; i++) {
             const struct dl_field *field = &study->schema.fields[i];
             if (field->offset == (size_t)inputs->features[j] && field->width == 1 && link > most) {
@@ -119,9 +121,9 @@ static enum dl_status proximal(struct dl_estimate *estimate, struct dl_arena *ar
     }
     struct dl_study part = *study;
     part.rows = rows;
-    return arena->failed
-               ? dl_fail_memory(error)
-               : dl_estimate_of_influence(estimate, second.terms[1].coefficient, influence, &part, error);
+    return arena->failed ? dl_fail_memory(error)
+                         : dl_estimate_of_influence(estimate, second.terms[1].coefficient,
+                                                    influence, &part, error);
 }
 
 /* Enough rows to hold some of a rare arm. Clusters are numbered over all the rows, so take all. */
@@ -136,8 +138,8 @@ static size_t rows_to_check(const struct dl_study *study) {
 }
 
 static enum dl_status check(struct dl_cross_checks *checks, struct dl_warnings *overlap,
-                            struct dl_arena *arena, const struct dl_study *study, struct dl_run *run,
-                            struct dl_error *error) {
+                            struct dl_arena *arena, const struct dl_study *study,
+                            struct dl_run *run, struct dl_error *error) {
     const struct dl_schema *schema = &study->schema;
     const struct dl_span left_out[2] = {{0, 0}, schema->features_of[DL_ROLE_M_BIAS]};
     static const char *const names[2] = {"adjustment", "adjustment_without_m_bias"};
@@ -148,8 +150,8 @@ static enum dl_status check(struct dl_cross_checks *checks, struct dl_warnings *
     dl_cross_checks_add(checks, "raw_difference", estimate);
     struct dl_inputs inputs[2];
     for (size_t i = 0; i < (left_out[1].count ? 2U : 1U); i++) {
-        if (dl_inputs_create(&inputs[i], arena, study, rows_to_check(study), left_out[i], MOST_INPUTS,
-                             run->host->stop, error) ||
+        if (dl_inputs_create(&inputs[i], arena, study, rows_to_check(study), left_out[i],
+                             MOST_INPUTS, run->host->stop, error) ||
             adjust(&estimate, &overlap[i], arena, names[i], &inputs[i], study, run, error)) {
             return error->status;
         }

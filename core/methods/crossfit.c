@@ -37,10 +37,12 @@ static enum dl_status predict_fold(const struct race *race, struct entrant entra
              entrant.target, learner->name, fold);
     if (means && !dl_run_recall(race->run, name, means, size)) {
         uint32_t *outside = inside + count;
-        size_t rest = dl_min(dl_folds_pick(outside, &crossfit->folds, fold, false), learner->most_rows);
+        size_t rest =
+            dl_min(dl_folds_pick(outside, &crossfit->folds, fold, false), learner->most_rows);
         struct dl_sample training = dl_sample_gather(arena, sample, outside, rest);
         struct dl_sample held = dl_sample_gather(arena, sample, inside, count);
-        uint64_t branch = BRANCH_CROSSFIT + (entrant.learner * 2 + entrant.target) * DL_MAX_FOLDS + fold;
+        uint64_t branch =
+            BRANCH_CROSSFIT + (entrant.learner * 2 + entrant.target) * DL_MAX_FOLDS + fold;
         if (!arena->failed &&
             (dl_learner_try((float *[]){means, means + count}, learner, &training, &held.frame,
                             dl_random_fork(race->run->random, branch), error) ||
@@ -52,7 +54,8 @@ static enum dl_status predict_fold(const struct race *race, struct entrant entra
         return dl_fail_memory(error);
     }
     for (size_t i = 0; i < arms * count; i++) {
-        crossfit->held_out[entrant.target].means[entrant.learner][i / count][inside[i % count]] = means[i];
+        crossfit->held_out[entrant.target].means[entrant.learner][i / count][inside[i % count]] =
+            means[i];
     }
     return DL_OK;
 }
@@ -61,7 +64,8 @@ static enum dl_status run_task(size_t index, void *payload, struct dl_error *err
     struct race *race = payload;
     size_t folds = race->crossfit->folds_to_run;
     struct dl_arena arena = {0};
-    enum dl_status status = predict_fold(race, race->entrants[index / folds], index % folds, &arena, error);
+    enum dl_status status =
+        predict_fold(race, race->entrants[index / folds], index % folds, &arena, error);
     dl_arena_release(&arena);
     if (status == DL_OK) {
         size_t done = atomic_fetch_add(&race->done, 1) + 1;
@@ -89,6 +93,7 @@ enum dl_status dl_crossfit_run(struct dl_crossfit *crossfit, struct dl_arena *ar
         }
     }
     race.task_count = count * crossfit->folds_to_run;
-    return arena->failed ? dl_fail_memory(error)
-                         : dl_parallel_for(run->host->cores, race.task_count, run_task, &race, error);
+    return arena->failed
+               ? dl_fail_memory(error)
+               : dl_parallel_for(run->host->cores, race.task_count, run_task, &race, error);
 }

@@ -65,19 +65,21 @@ enum dl_status dl_doubly_robust(struct dl_estimate *estimate, double *influence,
         double effect = nuisances->outcomes[1][row] - nuisances->outcomes[0][row];
         double surprise = residual_of(nuisances, study, row) - residuals[arm] / totals[arm];
         influence[row] =
-            weight_of(study, row) * belongs(study, population, row) * (effect - predicted) / members +
+            weight_of(study, row) * belongs(study, population, row) * (effect - predicted) /
+                members +
             (arm ? 1 : -1) * stands_for(nuisances, population, study, row) * surprise / totals[arm];
     }
     struct dl_study part = *study;
     part.rows = nuisances->rows;
-    return dl_estimate_of_influence(
-        estimate, predicted + residuals[1] / totals[1] - residuals[0] / totals[0], influence, &part,
-        error);
+    return dl_estimate_of_influence(estimate,
+                                    predicted + residuals[1] / totals[1] - residuals[0] / totals[0],
+                                    influence, &part, error);
 }
 
 /* The rows at hand understate the error where an arm is all but absent, since the rows that would
  * show it are the ones missing. This is the variance to expect if each such region had one. */
-static double expected_variance(const struct dl_nuisances *nuisances, const struct dl_study *study) {
+static double expected_variance(const struct dl_nuisances *nuisances,
+                                const struct dl_study *study) {
     double rows = (double)nuisances->rows;
     struct dl_moments residuals = {0};
     double scarcity = 0;
@@ -126,8 +128,8 @@ static enum dl_status heed_overlap(struct dl_estimate *ate, struct dl_warnings *
 }
 
 enum dl_status dl_adjusted_effect(struct dl_estimate *ate, struct dl_warnings *warnings,
-                                  const struct dl_nuisances *nuisances, const struct dl_study *study,
-                                  struct dl_error *error) {
+                                  const struct dl_nuisances *nuisances,
+                                  const struct dl_study *study, struct dl_error *error) {
     double *influence = reallocarray(NULL, nuisances->rows, sizeof *influence);
     if (!influence) {
         return dl_fail_memory(error);

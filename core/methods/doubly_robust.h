@@ -23,7 +23,7 @@ enum dl_status dl_doubly_robust(struct dl_estimate *estimate, double *influence,
 /* The effect on everyone. Where many rows have no counterpart in the other arm, it warns
  * `poor_overlap` and widens the interval. */
 enum dl_status dl_adjusted_effect(struct dl_estimate *ate, struct dl_warnings *warnings,
-                                  const struct dl_nuisances *nuisances, const struct dl_study *study,
-                                  struct dl_error *error);
+                                  const struct dl_nuisances *nuisances,
+                                  const struct dl_study *study, struct dl_error *error);
 
 #endif

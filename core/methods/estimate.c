@@ -56,7 +56,8 @@ enum dl_status dl_estimate_of_influence(struct dl_estimate *estimate, double val
     return DL_OK;
 }
 
-void dl_cross_checks_add(struct dl_cross_checks *checks, const char *method, struct dl_estimate ate) {
+void dl_cross_checks_add(struct dl_cross_checks *checks, const char *method,
+                         struct dl_estimate ate) {
     if (checks->count < DL_MAX_CROSS_CHECKS && isfinite(ate.value)) {
         struct dl_cross_check *check = &checks->items[checks->count++];
         snprintf(check->method, sizeof check->method, "%s", method);

@@ -41,6 +41,7 @@ struct dl_cross_checks {
 };
 
 /* Leaves out an estimate that is not finite. */
-void dl_cross_checks_add(struct dl_cross_checks *checks, const char *method, struct dl_estimate ate);
+void dl_cross_checks_add(struct dl_cross_checks *checks, const char *method,
+                         struct dl_estimate ate);
 
 #endif

@@ -12,8 +12,9 @@ enum { DL_MOST_INPUTS = 500 };
 enum dl_target { DL_OUTCOME, DL_TREATMENT, DL_TARGET_COUNT };
 
 struct dl_inputs {
-    struct dl_sample samples[DL_TARGET_COUNT]; /* the same columns; the outcome's also has the arm */
-    int32_t features[DL_MOST_INPUTS];          /* the study's feature in each column */
+    struct dl_sample
+        samples[DL_TARGET_COUNT];     /* the same columns; the outcome's also has the arm */
+    int32_t features[DL_MOST_INPUTS]; /* the study's feature in each column */
 };
 
 /* The study's first `rows` rows, without the features `left_out`. Where more than `most` remain, it

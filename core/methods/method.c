@@ -3,11 +3,7 @@
 extern const struct dl_method dl_method_auto, dl_method_exact, dl_method_aipw, dl_method_dlrce;
 
 const struct dl_method *const dl_methods[] = {
-    &dl_method_auto,
-    &dl_method_exact,
-    &dl_method_aipw,
-    &dl_method_dlrce,
-    NULL,
+    &dl_method_auto, &dl_method_exact, &dl_method_aipw, &dl_method_dlrce, NULL,
 };
 
 const struct dl_method *dl_method_find(const char *name) {

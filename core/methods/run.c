@@ -13,7 +13,8 @@ void dl_run_start(struct dl_run *run, const struct dl_host *host, uint64_t seed)
     *run = (struct dl_run){.host = host,
                            .random = dl_random_fork(dl_random_seed(seed), 0),
                            .lock = PTHREAD_MUTEX_INITIALIZER,
-                           .saved_at = dl_clock(), .part_to = 1};
+                           .saved_at = dl_clock(),
+                           .part_to = 1};
     char *writer = NULL;
     struct dl_error ignored;
     if (dl_safetensors_read(&run->state, &writer, SNAPSHOT, host->snapshot, &ignored) == DL_OK &&
@@ -38,7 +39,8 @@ void dl_run_begin_part(struct dl_run *run, double to) {
 void dl_run_report(struct dl_run *run, struct dl_progress progress) {
     pthread_mutex_lock(&run->lock);
     /* Threads can arrive out of turn, and progress must not appear to go back. */
-    run->fraction = fmax(run->fraction, run->part_from + progress.fraction * (run->part_to - run->part_from));
+    run->fraction =
+        fmax(run->fraction, run->part_from + progress.fraction * (run->part_to - run->part_from));
     progress.fraction = run->fraction;
     if (run->host->report) {
         run->host->report(&progress, run->host->payload);

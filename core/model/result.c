@@ -57,5 +57,7 @@ enum dl_status dl_result_from_json(struct dl_result *result, json_t *json, struc
                 (size_t)snprintf(check->method, sizeof check->method, "%s", method) <
                     sizeof check->method;
     }
-    return sound && result->method && result->method->open ? DL_OK : dl_fail_damaged(error, "its result is malformed");
+    return sound && result->method && result->method->open
+               ? DL_OK
+               : dl_fail_damaged(error, "its result is malformed");
 }

@@ -100,12 +100,31 @@ static enum dl_status read_number(double *value, const struct dl_option *option,
                    option->min, option->max);
 }
 
+static const struct dl_option *find_option(const struct dl_method *method, const char *name) {
+    for (size_t i = 0; i < method->option_count; i++) {
+        if (strcmp(method->options[i].name, name) == 0) {
+            return &method->options[i];
+        }
+    }
+    return NULL;
+}
+
 static enum dl_status read_option(struct dl_settings *settings, const char *name,
                                   const json_t *json, struct dl_error *error) {
     const struct dl_method *method = settings->method;
-    for (size_t i = 0; i < method->option_count; i++) {
-        if (strcmp(method->options[i].name, name) == 0) {
-            return read_number(&settings->options[i], &method->options[i], json, error);
+    const struct dl_option *option = find_option(method, name);
+    if (option) {
+        return read_number(&settings->options[option - method->options], option, json, error);
+    }
+    /* The default stands for whichever method suits, so a job written for one of them still runs.
+     */
+    for (const struct dl_method *const *other = dl_methods; method == dl_methods[0] && *other;
+         other++) {
+        option = find_option(*other, name);
+        if (option) {
+            double unused = 0;
+            settings->has_options_of = *other;
+            return read_number(&unused, option, json, error);
         }
     }
     struct dl_buffer known = {.limit = MAX_LIST_BYTES};

@@ -10,7 +10,8 @@ struct dl_settings {
     struct dl_roles roles;
     const struct dl_method *method;
     int64_t seed;
-    double options[DL_MAX_OPTIONS]; /* in the order of the method's table */
+    double options[DL_MAX_OPTIONS];         /* in the order of the method's table */
+    const struct dl_method *has_options_of; /* set if options that it has no use for were dropped */
 };
 
 /* Fills zeroed settings from an untrusted object, with defaults for what it leaves out or sets to

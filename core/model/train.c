@@ -16,6 +16,12 @@ enum dl_status dl_train_prepare(struct dl_study *study, struct dl_settings *sett
         return error->status;
     }
     const struct dl_method *method = settings->method;
+    if (settings->has_options_of) {
+        dl_warn(&study->warnings, "options_ignored",
+                "The method %s takes no options, so those given were ignored. To use them, set "
+                "method to %s.",
+                method->name, settings->has_options_of->name);
+    }
     return method->check ? method->check(study, settings->options, error) : DL_OK;
 }
 
@@ -24,18 +30,18 @@ static enum dl_status write_checkpoint(struct dl_buffer *checkpoint, const struc
                                        struct dl_error *error) {
     double scale = study->schema.outcome.scale;
     /* A view: it borrows everything, and is not released. */
-    struct dl_model model = {
-        .settings = *settings,
-        .schema = study->schema,
-        .tensors = fit->tensors,
-        .result = {.method = fit->method,
-                   .ate = dl_estimate_scaled(fit->ate, scale),
-                   .rows_used = study->rows,
-                   .rows_treated = study->treated_rows,
-                   .cross_checks = fit->cross_checks,
-                   .warnings = fit->warnings}};
+    struct dl_model model = {.settings = *settings,
+                             .schema = study->schema,
+                             .tensors = fit->tensors,
+                             .result = {.method = fit->method,
+                                        .ate = dl_estimate_scaled(fit->ate, scale),
+                                        .rows_used = study->rows,
+                                        .rows_treated = study->treated_rows,
+                                        .cross_checks = fit->cross_checks,
+                                        .warnings = fit->warnings}};
     for (size_t i = 0; i < fit->cross_checks.count; i++) {
-        model.result.cross_checks.items[i].ate = dl_estimate_scaled(fit->cross_checks.items[i].ate, scale);
+        model.result.cross_checks.items[i].ate =
+            dl_estimate_scaled(fit->cross_checks.items[i].ate, scale);
     }
     memcpy(model.settings.options, fit->options, sizeof fit->options);
     if (!isfinite(model.result.ate.value) || !dl_tensors_are_finite(&fit->tensors)) {

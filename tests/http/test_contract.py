@@ -9,7 +9,8 @@ from tests.harness.server import ROOT, Reply
 from tests.http.common import ROLES, problem
 
 OPERATIONS = list(contract.operations())
-OPTIONS = contract.DOCUMENT["components"]["schemas"]["Options"]["properties"]
+SCHEMAS = contract.DOCUMENT["components"]["schemas"]
+OPTIONS = SCHEMAS["Options"]["properties"]
 
 
 def test_the_server_has_exactly_the_routes_of_the_contract(server):
@@ -34,14 +35,18 @@ def test_the_served_contract_is_the_one_in_the_tree(server):
 def test_options_have_the_declared_defaults_and_bounds(start, table):
     server = start("--workers", 0)
     dataset = server.upload(table)
-    job = server.submit(dataset, **ROLES, method="dlrce")
-    assert job["options"] == {name: option["default"] for name, option in OPTIONS.items()}
-    for name, option in OPTIONS.items():
-        for value in (option["minimum"] - 1, option["maximum"] + 1):
-            body = {"dataset_id": dataset["id"], **ROLES, "method": "dlrce"}
-            reply = server.call("POST", "/v1/jobs", {**body, "options": {name: value}})
-            assert problem(reply, 422, "invalid_field")["pointer"] == "/options/" + name
-        server.submit(dataset, **ROLES, method="dlrce", options={name: option["minimum"]})
+    seen = {}
+    for method in SCHEMAS["Settings"]["properties"]["method"]["enum"]:
+        body = {"dataset_id": dataset["id"], **ROLES, "method": method}
+        defaults = server.submit(dataset, **ROLES, method=method)["options"]
+        seen.update(defaults)
+        for name in defaults:
+            option = OPTIONS[name]
+            for value in (option["minimum"] - 1, option["maximum"] + 1):
+                reply = server.call("POST", "/v1/jobs", {**body, "options": {name: value}})
+                assert problem(reply, 422, "invalid_field")["pointer"] == "/options/" + name
+            server.submit(dataset, **ROLES, method=method, options={name: option["minimum"]})
+    assert seen == {name: option["default"] for name, option in OPTIONS.items()}
 
 
 def test_an_undeclared_field_breaks_the_contract(server):

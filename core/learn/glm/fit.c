@@ -27,7 +27,8 @@ double dl_glm_least_penalty(const struct dl_glm *glm, const struct dl_term *term
     return (glm->is_logistic || glm->bend != 0 ? 0.1 : 1e-3) * (term->is_curve ? 0.01 : 1);
 }
 
-DL_VECTORISED static void scale_rows(double *vectors, const double *factors, size_t size, size_t n) {
+DL_VECTORISED static void scale_rows(double *vectors, const double *factors, size_t size,
+                                     size_t n) {
     for (; size > 0; size--, vectors += DL_GLM_BLOCK) {
 #pragma omp simd
         for (size_t i = 0; i < n; i++) {
@@ -54,9 +55,10 @@ static enum dl_status accumulate(struct dl_normal_equations *equations, double *
         for (size_t i = 0, row = first; i < n; i++, row++) {
             residuals[i] = sample->target[row] - means[i];
             roots[i] = sqrt(dl_glm_row_weight(glm, sample, row, means[i]));
-            equations->deviance += dl_sample_weight(sample, row) *
-                                   (glm->is_logistic ? -2 * log(bounded_chance(1 - fabs(residuals[i])))
-                                                     : residuals[i] * residuals[i]);
+            equations->deviance +=
+                dl_sample_weight(sample, row) *
+                (glm->is_logistic ? -2 * log(bounded_chance(1 - fabs(residuals[i])))
+                                  : residuals[i] * residuals[i]);
         }
         if (glm->is_logistic || sample->weight) {
             scale_rows(slopes, roots, size, n);
@@ -70,9 +72,11 @@ enum dl_status dl_glm_linearise(struct dl_normal_equations *equations, struct dl
                                 const struct dl_glm *glm, const struct dl_sample *sample,
                                 struct dl_error *error) {
     size_t size = glm->count + 1;
-    *equations = (struct dl_normal_equations){size, dl_arena_array(arena, size * size, sizeof(double)), 0};
+    *equations =
+        (struct dl_normal_equations){size, dl_arena_array(arena, size * size, sizeof(double)), 0};
     double *slopes = dl_arena_array(arena, size * DL_GLM_BLOCK, sizeof *slopes);
-    return arena->failed ? dl_fail_memory(error) : accumulate(equations, slopes, glm, sample, error);
+    return arena->failed ? dl_fail_memory(error)
+                         : accumulate(equations, slopes, glm, sample, error);
 }
 
 struct solver {
@@ -121,8 +125,8 @@ static bool solve(struct solver *solver) {
     dl_cholesky_solve(solver->step, solver->factor, count);
     solver->promise = 0;
     for (size_t t = 0; t < count; t++) {
-        solver->promise += solver->step[t] *
-                           (pull[t] - penalty_of(solver, t) * solver->glm->terms[t].coefficient);
+        solver->promise +=
+            solver->step[t] * (pull[t] - penalty_of(solver, t) * solver->glm->terms[t].coefficient);
     }
     solver->deviance = solver->equations.deviance + penalty_sum(solver, 0) - solver->promise -
                        penalty_sum(solver, 1);
@@ -150,9 +154,10 @@ static bool tune(struct solver *solver) {
         double dispersion = dispersion_of(solver);
         dispersion *= glm->is_logistic ? 1 : solver->rows / fmax(solver->rows - all_freedom, 1);
         double moved = 0;
-        for (size_t class = DL_TUNED_MAIN; class < DL_SHRINKAGE_COUNT; class++) {
+        for (size_t class = DL_TUNED_MAIN; class < DL_SHRINKAGE_COUNT; class ++) {
             if (squares[class] > 0) {
-                double penalty = fmin(fmax(dispersion * freedom[class] / squares[class], 1e-3), 1e8);
+                double penalty =
+                    fmin(fmax(dispersion * freedom[class] / squares[class], 1e-3), 1e8);
                 moved += freedom[class] * fabs(log(penalty / solver->penalties[class]));
                 solver->penalties[class] = penalty;
             }
@@ -189,13 +194,15 @@ static enum dl_status descend(struct solver *solver, double *slopes, const struc
             continue;
         }
         if ((is_tuned && steps < 4 && !tune(solver)) || !solve(solver)) {
-            return DL_FAIL(error, DL_INVALID, "diverged",
-                           "A regression could not be solved. Check the columns for extreme values.");
+            return DL_FAIL(
+                error, DL_INVALID, "diverged",
+                "A regression could not be solved. Check the columns for extreme values.");
         }
         before = solver->equations.deviance + penalty_sum(solver, 0);
         share = 1;
         take_step(solver, share);
-        if ((!glm->is_logistic && glm->bend == 0) || solver->promise < SETTLED * dispersion_of(solver)) {
+        if ((!glm->is_logistic && glm->bend == 0) ||
+            solver->promise < SETTLED * dispersion_of(solver)) {
             return DL_OK;
         }
     }
@@ -204,8 +211,9 @@ static enum dl_status descend(struct solver *solver, double *slopes, const struc
     return DL_OK;
 }
 
-enum dl_status dl_glm_fit(struct dl_glm_summary *summary, struct dl_arena *arena, struct dl_glm *glm,
-                          const struct dl_sample *sample, struct dl_error *error) {
+enum dl_status dl_glm_fit(struct dl_glm_summary *summary, struct dl_arena *arena,
+                          struct dl_glm *glm, const struct dl_sample *sample,
+                          struct dl_error *error) {
     size_t size = glm->count + 1;
     struct dl_arena scratch = {0};
     struct solver solver = {
@@ -216,8 +224,9 @@ enum dl_status dl_glm_fit(struct dl_glm_summary *summary, struct dl_arena *arena
         .factor = dl_arena_array(summary ? arena : &scratch, size * size, sizeof(double)),
         .step = dl_arena_array(&scratch, size, sizeof(double))};
     double *slopes = dl_arena_array(&scratch, size * DL_GLM_BLOCK, sizeof *slopes);
-    enum dl_status status = scratch.failed || arena->failed ? dl_fail_memory(error)
-                                                            : descend(&solver, slopes, sample, error);
+    enum dl_status status = scratch.failed || arena->failed
+                                ? dl_fail_memory(error)
+                                : descend(&solver, slopes, sample, error);
     if (summary) {
         *summary = (struct dl_glm_summary){fmax(solver.deviance, 0), solver.factor};
     }

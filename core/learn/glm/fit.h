@@ -8,7 +8,8 @@
 /* A model's fit to a sample, linearised at its present coefficients. */
 struct dl_normal_equations {
     size_t size; /* the terms, and one more */
-    /* [size][size], lower triangle: the weighted products of the slopes and, last, the residuals. */
+    /* [size][size], lower triangle: the weighted products of the slopes and, last, the residuals.
+     */
     double *gram;
     double deviance;
 };
@@ -22,7 +23,8 @@ enum dl_status dl_glm_linearise(struct dl_normal_equations *equations, struct dl
 double dl_glm_row_weight(const struct dl_glm *glm, const struct dl_sample *sample, size_t row,
                          double mean);
 
-/* The penalty on a term that is barely shrunk: just enough to settle collinearity and separation. */
+/* The penalty on a term that is barely shrunk: just enough to settle collinearity and separation.
+ */
 double dl_glm_least_penalty(const struct dl_glm *glm, const struct dl_term *term);
 
 struct dl_glm_summary {
@@ -30,9 +32,11 @@ struct dl_glm_summary {
     double *factor; /* [count][count]: the Cholesky factor of the penalised information */
 };
 
-/* Starts from the model's present coefficients. The summary, which may be NULL, lives in `arena`. */
-enum dl_status dl_glm_fit(struct dl_glm_summary *summary, struct dl_arena *arena, struct dl_glm *glm,
-                          const struct dl_sample *sample, struct dl_error *error);
+/* Starts from the model's present coefficients. The summary, which may be NULL, lives in `arena`.
+ */
+enum dl_status dl_glm_fit(struct dl_glm_summary *summary, struct dl_arena *arena,
+                          struct dl_glm *glm, const struct dl_sample *sample,
+                          struct dl_error *error);
 
 /* A model with no terms but the intercept, and the arm if the frame has one, that starts at the
  * sample's mean. It has room for `spare` more. Check arena->failed. */

@@ -255,8 +255,9 @@ enum dl_status dl_glm_export(struct dl_tensors *tensors, const char *name, const
     rows[0][1] = glm->bend;
     for (size_t t = 0; t < glm->count; t++) {
         const struct dl_term *term = &glm->terms[t];
-        const double row[STORED_WIDTH] = {term->input, term->partner, term->by_arm, term->is_curve,
-                                          term->low,   term->knot,    term->high,   term->coefficient};
+        const double row[STORED_WIDTH] = {term->input,    term->partner,    term->by_arm,
+                                          term->is_curve, term->low,        term->knot,
+                                          term->high,     term->coefficient};
         memcpy(rows[t + 1], row, sizeof row);
     }
     enum dl_status status =
@@ -282,7 +283,8 @@ enum dl_status dl_glm_import(struct dl_glm *glm, struct dl_arena *arena,
     if (!row || rows == 0 || rows > DL_MAX_TERMS + 1) {
         return dl_fail_damaged(error, "a regression in it has an impossible shape");
     }
-    *glm = dl_glm_copy(arena, &(struct dl_glm){.is_logistic = row[0] != 0, .bend = row[1]}, rows - 1);
+    *glm =
+        dl_glm_copy(arena, &(struct dl_glm){.is_logistic = row[0] != 0, .bend = row[1]}, rows - 1);
     if (arena->failed) {
         return dl_fail_memory(error);
     }

@@ -29,8 +29,8 @@ struct dl_term {
 
 struct dl_glm {
     bool is_logistic;
-    /* Otherwise the mean is (exp(bend * sum) - 1) / bend. That is the sum itself for a bend of 0, and
-     * a log link for an outcome whose zero lies at -1 / bend. */
+    /* Otherwise the mean is (exp(bend * sum) - 1) / bend. That is the sum itself for a bend of 0,
+     * and a log link for an outcome whose zero lies at -1 / bend. */
     double bend;
     struct dl_term *terms;
     size_t count;

@@ -37,7 +37,8 @@ static struct curve curve_of(const struct dl_frame *frame, int32_t input) {
         count--;
     }
     for (size_t k = 0; k < KNOTS; k++) {
-        curve.knots[k] = count > first ? sorted[first + (size_t)(shares[k] * (double)(count - first))] : NAN;
+        curve.knots[k] =
+            count > first ? sorted[first + (size_t)(shares[k] * (double)(count - first))] : NAN;
     }
     return curve;
 }
@@ -51,7 +52,8 @@ static struct dl_term curve_term(const struct curve *curve, int32_t input, size_
     return term;
 }
 
-void dl_glm_add_curve(struct dl_glm *glm, const struct dl_frame *frame, int32_t input, size_t knots) {
+void dl_glm_add_curve(struct dl_glm *glm, const struct dl_frame *frame, int32_t input,
+                      size_t knots) {
     struct curve curve = curve_of(frame, input);
     for (size_t k = 0; k < knots && !isnan(curve.knots[k]); k++) {
         dl_glm_add(glm, curve_term(&curve, input, k, false));
@@ -210,18 +212,22 @@ static double margin_of(const struct pool *pool, const struct group *group, doub
         }
     }
     double gain = pool->matrix[size * size - 1] - small[count * (count + 2)];
-    return gain / dispersion - freedom - 2 * sqrt(freedom * group->strictness) - 2 * group->strictness;
+    return gain / dispersion - freedom - 2 * sqrt(freedom * group->strictness) -
+           2 * group->strictness;
 }
 
 static void choose_groups(struct pool *pool, size_t most, size_t rows, bool allow_by_arm) {
     size_t size = pool->all.count + 1;
     for (;;) {
         double left = fmax((double)rows - (double)pool->chosen_count, 1);
-        double dispersion = pool->all.is_logistic ? 1 : fmax(pool->matrix[size * size - 1] / left, 1e-9);
+        double dispersion =
+            pool->all.is_logistic ? 1 : fmax(pool->matrix[size * size - 1] / left, 1e-9);
         const struct group *best = NULL;
         double best_margin = 0;
-        for (const struct group *group = pool->groups; group < pool->groups + pool->group_count; group++) {
-            bool allowed = (allow_by_arm || !group->by_arm) && pool->chosen_count + group->count <= most;
+        for (const struct group *group = pool->groups; group < pool->groups + pool->group_count;
+             group++) {
+            bool allowed =
+                (allow_by_arm || !group->by_arm) && pool->chosen_count + group->count <= most;
             double margin = allowed ? margin_of(pool, group, dispersion) : 0;
             if (margin > best_margin) {
                 best_margin = margin;
@@ -264,7 +270,8 @@ static enum dl_status select_terms(struct dl_arena *arena, struct dl_glm *glm,
             pool->matrix[j * size + t] = row[j];
         }
         pool->diagonal[t] = row[t];
-        row[t] += t + 1 < size ? dl_glm_least_penalty(glm, &pool->all.terms[t]) + 1e-11 * row[t] : 0;
+        row[t] +=
+            t + 1 < size ? dl_glm_least_penalty(glm, &pool->all.terms[t]) + 1e-11 * row[t] : 0;
     }
     for (size_t t = 0; t < glm->count; t++) {
         choose(pool, t);
@@ -281,8 +288,9 @@ static enum dl_status select_terms(struct dl_arena *arena, struct dl_glm *glm,
     return DL_OK;
 }
 
-enum dl_status dl_glm_grow(struct dl_glm_summary *summary, struct dl_arena *arena, struct dl_glm *glm,
-                           const struct dl_sample *sample, struct dl_error *error) {
+enum dl_status dl_glm_grow(struct dl_glm_summary *summary, struct dl_arena *arena,
+                           struct dl_glm *glm, const struct dl_sample *sample,
+                           struct dl_error *error) {
     struct dl_sample part = dl_sample_capped(*sample, MOST_ROWS);
     struct dl_arena scratch = {0};
     bool failed = dl_glm_fit(NULL, arena, glm, &part, error) ||

@@ -10,11 +10,13 @@ enum { DL_MOST_SELECTED = 96 };
 
 /* Adds a spline of one input, with up to `knots` (1, 3 or 7) inner knots at its quantiles. An input
  * with few values gets fewer, or none. */
-void dl_glm_add_curve(struct dl_glm *glm, const struct dl_frame *frame, int32_t input, size_t knots);
+void dl_glm_add_curve(struct dl_glm *glm, const struct dl_frame *frame, int32_t input,
+                      size_t knots);
 
 /* Fits `glm`, adds groups of terms one by one while they are clearly significant, and fits again.
  * It considers the inputs that the model already has a linear term for. */
-enum dl_status dl_glm_grow(struct dl_glm_summary *summary, struct dl_arena *arena, struct dl_glm *glm,
-                           const struct dl_sample *sample, struct dl_error *error);
+enum dl_status dl_glm_grow(struct dl_glm_summary *summary, struct dl_arena *arena,
+                           struct dl_glm *glm, const struct dl_sample *sample,
+                           struct dl_error *error);
 
 #endif

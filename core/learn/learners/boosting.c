@@ -35,7 +35,8 @@ static bool load_part(DMatrixHandle *part, float *values, const struct dl_sample
     }
     return XGDMatrixCreateFromMat_omp(values, count, width, NAN, part, 1) == 0 &&
            XGDMatrixSetFloatInfo(*part, "label", sample->target + first, count) == 0 &&
-           (!sample->weight || XGDMatrixSetFloatInfo(*part, "weight", sample->weight + first, count) == 0);
+           (!sample->weight ||
+            XGDMatrixSetFloatInfo(*part, "weight", sample->weight + first, count) == 0);
 }
 
 static bool configure(struct booster *booster, const struct dl_sample *sample, double rate) {
@@ -70,14 +71,15 @@ static enum dl_status grow(size_t *best_rounds, struct booster *booster,
                            const struct dl_sample *sample, double rate, struct dl_error *error) {
     double best_loss = INFINITY;
     *best_rounds = 1;
-    for (int round = 0; round < MOST_ROUNDS && rate * (round - (int)*best_rounds) < PATIENCE; round++) {
+    for (int round = 0; round < MOST_ROUNDS && rate * (round - (int)*best_rounds) < PATIENCE;
+         round++) {
         const char *report = NULL;
         if (dl_check_stop(sample->stop, error) != DL_OK) {
             return error->status;
         }
         if (XGBoosterUpdateOneIter(booster->handle, round, booster->parts[0]) ||
-            XGBoosterEvalOneIter(booster->handle, round, &booster->parts[1], (const char *[]){"held"},
-                                 1, &report) ||
+            XGBoosterEvalOneIter(booster->handle, round, &booster->parts[1],
+                                 (const char *[]){"held"}, 1, &report) ||
             !strchr(report, ':')) {
             return fail_xgboost(error);
         }
@@ -105,7 +107,8 @@ static void convert_tree(struct dl_tree *tree, const json_t *source) {
         tree->thresholds[at] = is_leaf ? 0 : (float)entry_of(source, "split_conditions", node);
     }
     for (size_t leaf = 0; leaf <= DL_TREE_SPLITS; leaf++) {
-        tree->leaves[leaf] = (float)entry_of(source, "split_conditions", nodes[DL_TREE_SPLITS + leaf]);
+        tree->leaves[leaf] =
+            (float)entry_of(source, "split_conditions", nodes[DL_TREE_SPLITS + leaf]);
     }
 }
 
@@ -118,8 +121,8 @@ static enum dl_status convert(struct dl_tree *trees, size_t count, const struct 
     }
     json_t *model = json_loadb(text, size, 0, NULL);
     json_t *sources = NULL;
-    bool found = json_unpack(model, "{s{s{s{so}}}}", "learner", "gradient_booster", "model", "trees",
-                             &sources) == 0 &&
+    bool found = json_unpack(model, "{s{s{s{so}}}}", "learner", "gradient_booster", "model",
+                             "trees", &sources) == 0 &&
                  json_array_size(sources) >= count;
     for (size_t i = 0; found && i < count; i++) {
         convert_tree(&trees[i], json_array_get(sources, i));

@@ -8,8 +8,8 @@
 enum { DL_TREE_DEPTH = 4, DL_TREE_SPLITS = (1 << DL_TREE_DEPTH) - 1 };
 
 /* A full binary tree, in which split i leads to 2i + 1 if the input is below the threshold, and
- * otherwise to 2i + 2. Having no links, it cannot have bad ones. A leaf that comes early is repeated
- * below. The input past the frame's last is the arm. */
+ * otherwise to 2i + 2. Having no links, it cannot have bad ones. A leaf that comes early is
+ * repeated below. The input past the frame's last is the arm. */
 struct dl_tree {
     float inputs[DL_TREE_SPLITS];
     float thresholds[DL_TREE_SPLITS];

@@ -12,8 +12,8 @@ static const double LARGEST_BEND = 3;
 /* In chi-squared units: what a bend must gain over a straight link. */
 static const double LEAST_GAIN = 6;
 enum { SEARCH_STEPS = 12 };
-/* A bent link runs away outside the data, so predictions stay within the fitted means' range, widened
- * on each side by this share of it. */
+/* A bent link runs away outside the data, so predictions stay within the fitted means' range,
+ * widened on each side by this share of it. */
 static const float REACH = 0.5F;
 
 struct arms {
@@ -28,7 +28,8 @@ struct trial {
 
 /* Refits `best` with another bend, and keeps that if it is better. */
 static enum dl_status try_bend(bool *improved, struct trial *best, struct dl_arena *arena,
-                               const struct dl_sample *sample, double bend, struct dl_error *error) {
+                               const struct dl_sample *sample, double bend,
+                               struct dl_error *error) {
     struct dl_glm glm = dl_glm_copy(arena, &best->glm, 0);
     struct dl_glm_summary summary;
     glm.bend = bend;
@@ -54,7 +55,8 @@ static enum dl_status fit_arm(struct dl_glm *glm, struct dl_arena *arena,
     for (size_t i = 0; i < SEARCH_STEPS && (i < 2 || best.glm.bend != 0); i++) {
         double bend = fmin(fmax(best.glm.bend + step, -LARGEST_BEND), LARGEST_BEND);
         bool improved = false;
-        if (try_bend(&improved, &best, arena, sample, fabs(bend) < 1e-3 ? 0 : bend, error) != DL_OK) {
+        if (try_bend(&improved, &best, arena, sample, fabs(bend) < 1e-3 ? 0 : bend, error) !=
+            DL_OK) {
             return error->status;
         }
         step *= improved ? 1.3 : -0.5;
@@ -100,7 +102,8 @@ static enum dl_status fit(struct dl_tensors *tensors, struct dl_arena *arena,
             return dl_fail_memory(error);
         }
         struct dl_glm glm = {0};
-        if (fit_arm(&glm, arena, &part, error) || find_bounds(bounds[arm], arena, &glm, &part.frame, error) ||
+        if (fit_arm(&glm, arena, &part, error) ||
+            find_bounds(bounds[arm], arena, &glm, &part.frame, error) ||
             dl_glm_export(tensors, names[arm], &glm, error)) {
             return error->status;
         }
@@ -117,7 +120,8 @@ static enum dl_status open_arms(const void **state, struct dl_arena *arena,
     }
     *state = arms;
     arms->bounds = dl_tensors_get(tensors, "index.bounds", DL_F32, 2, 2);
-    enum dl_status status = arms->bounds ? DL_OK : dl_fail_damaged(error, "its index has no bounds");
+    enum dl_status status =
+        arms->bounds ? DL_OK : dl_fail_damaged(error, "its index has no bounds");
     for (size_t arm = 0; arm < 2 && status == DL_OK; arm++) {
         status = dl_glm_import(&arms->glms[arm], arena, tensors, names[arm], shape.width, error);
     }

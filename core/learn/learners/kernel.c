@@ -37,8 +37,10 @@ static struct dl_frame features_of(float *values, const float **columns, const f
         make_feature(values + k * n, waves + k * (frame->width + 1), frame, first, n);
         columns[k] = values + k * n;
     }
-    return (struct dl_frame){
-        .rows = n, .width = FEATURES, .columns = columns, .arm = frame->arm ? frame->arm + first : NULL};
+    return (struct dl_frame){.rows = n,
+                             .width = FEATURES,
+                             .columns = columns,
+                             .arm = frame->arm ? frame->arm + first : NULL};
 }
 
 /* Inputs that bear on the target get shorter waves, and the features span several scales. */
@@ -100,7 +102,8 @@ static enum dl_status predict(float *means, struct dl_arena *arena, const void *
                               const struct dl_frame *frame, enum dl_arm arm,
                               struct dl_error *error) {
     const struct kernel *kernel = state;
-    float *values = dl_arena_array(arena, FEATURES * dl_min(frame->rows, BLOCK_ROWS), sizeof *values);
+    float *values =
+        dl_arena_array(arena, FEATURES * dl_min(frame->rows, BLOCK_ROWS), sizeof *values);
     if (!values) {
         return dl_fail_memory(error);
     }

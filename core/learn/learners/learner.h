@@ -31,9 +31,11 @@ struct dl_learner {
                            const struct dl_tensors *tensors, struct dl_task_shape shape,
                            struct dl_error *error);
 
-    /* Fills means[frame->rows], untreated or treated. `arena` is scratch that the caller releases. */
+    /* Fills means[frame->rows], untreated or treated. `arena` is scratch that the caller releases.
+     */
     enum dl_status (*predict)(float *means, struct dl_arena *arena, const void *state,
-                              const struct dl_frame *frame, enum dl_arm arm, struct dl_error *error);
+                              const struct dl_frame *frame, enum dl_arm arm,
+                              struct dl_error *error);
 };
 
 /* Checkpoints store a weight for each, so new ones go at the end. */
@@ -51,7 +53,8 @@ static const struct dl_learner *const dl_learners[DL_LEARNER_COUNT] = {
     &dl_learner_kernel, &dl_learner_net,     &dl_learner_trees};
 
 static inline struct dl_task_shape dl_shape_of(const struct dl_sample *sample) {
-    return (struct dl_task_shape){sample->frame.width, sample->frame.arm != NULL, sample->is_binary};
+    return (struct dl_task_shape){sample->frame.width, sample->frame.arm != NULL,
+                                  sample->is_binary};
 }
 
 #endif

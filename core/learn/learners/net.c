@@ -81,15 +81,18 @@ static enum dl_status train(struct dl_tensors *tensors, struct training *trainin
     const struct dl_adam *adam = &training->adam;
     double best_loss = INFINITY;
     uint64_t best_step = 0;
-    enum dl_status status = dl_tensors_put(tensors, "net", DL_F32, adam->weights, 1, adam->count, error);
-    for (uint64_t step = 1; status == DL_OK && step <= MOST_STEPS &&
-                            step <= best_step + best_step / 4 + LEAST_PATIENCE * STEPS_BETWEEN_CHECKS;
+    enum dl_status status =
+        dl_tensors_put(tensors, "net", DL_F32, adam->weights, 1, adam->count, error);
+    for (uint64_t step = 1;
+         status == DL_OK && step <= MOST_STEPS &&
+         step <= best_step + best_step / 4 + LEAST_PATIENCE * STEPS_BETWEEN_CHECKS;
          step++) {
         for (size_t i = 0; i < BATCH; i++) {
             training->rows[i] = dl_random_below(random, (uint32_t)kept);
         }
         batch_loss(training, adam->weights, BATCH);
-        dl_mlp_backward(training->gradient, &training->pass, &training->mlp, adam->weights, 0, BATCH);
+        dl_mlp_backward(training->gradient, &training->pass, &training->mlp, adam->weights, 0,
+                        BATCH);
         dl_adam_step(adam, training->gradient, step);
         status = dl_check_stop(training->sample->stop, error);
         double loss = step % STEPS_BETWEEN_CHECKS ? INFINITY : held_out_loss(training, kept);

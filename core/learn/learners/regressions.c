@@ -72,6 +72,7 @@ static enum dl_status open_splines(const void **state, struct dl_arena *arena,
     return dl_regression_open(state, arena, tensors, "splines", shape.width, error);
 }
 
-const struct dl_learner dl_learner_linear = {"linear", 500000, false, fit_linear, open_linear, predict};
+const struct dl_learner dl_learner_linear = {"linear",   500000,      false,
+                                             fit_linear, open_linear, predict};
 const struct dl_learner dl_learner_splines = {"splines",   500000,       false,
                                               fit_splines, open_splines, predict};

@@ -1,4 +1,5 @@
-/* The method "aipw": cross-fitted doubly robust adjustment for every covariate, whatever its role. */
+/* The method "aipw": cross-fitted doubly robust adjustment for every covariate, whatever its role.
+ */
 #include "core/methods/aipw/heats.h"
 #include "core/methods/aipw/predictor.h"
 #include "core/methods/assumptions.h"
@@ -85,7 +86,8 @@ static double supported_share(const struct fitting *fitting, double ate) {
         noise += weight * weight * lever * lever * residual * residual;
     }
     double evidence = products / sqrt(fmax(noise, 1e-300));
-    return evidence > LEAST_EVIDENCE ? fmin(products / squares * (1 - 1 / (evidence * evidence)), 1) : 0;
+    return evidence > LEAST_EVIDENCE ? fmin(products / squares * (1 - 1 / (evidence * evidence)), 1)
+                                     : 0;
 }
 
 static enum dl_status refit_learner(size_t index, void *payload, struct dl_error *error) {
@@ -112,18 +114,21 @@ static enum dl_status refit_learner(size_t index, void *payload, struct dl_error
 /* Refits the outcome's learners on all rows, and centres their effects on the average. */
 static enum dl_status export_model(struct fitting *fitting, double ate, struct dl_error *error) {
     const struct dl_study *study = fitting->study;
-    struct dl_sample sample = dl_sample_capped(fitting->inputs.samples[DL_OUTCOME], CALIBRATION_ROWS);
+    struct dl_sample sample =
+        dl_sample_capped(fitting->inputs.samples[DL_OUTCOME], CALIBRATION_ROWS);
     size_t rows = sample.frame.rows;
     float *means = dl_arena_array(&fitting->arena, 2 * rows, sizeof *means);
     struct dl_stack opened;
     if (!means) {
         return dl_fail_memory(error);
     }
-    if (dl_parallel_for(fitting->run->host->cores, DL_LEARNER_COUNT, refit_learner, fitting, error) ||
+    if (dl_parallel_for(fitting->run->host->cores, DL_LEARNER_COUNT, refit_learner, fitting,
+                        error) ||
         dl_stack_export(fitting->tensors, &fitting->stack, error) ||
         dl_stack_open(&opened, &fitting->arena, fitting->tensors, dl_shape_of(&sample), error) ||
         dl_stack_predict(means, &fitting->arena, &opened, &sample.frame, DL_UNTREATED, error) ||
-        dl_stack_predict(means + rows, &fitting->arena, &opened, &sample.frame, DL_TREATED, error)) {
+        dl_stack_predict(means + rows, &fitting->arena, &opened, &sample.frame, DL_TREATED,
+                         error)) {
         return error->status;
     }
     for (size_t row = 0; row < rows; row++) {
@@ -139,7 +144,7 @@ static enum dl_status export_model(struct fitting *fitting, double ate, struct d
 static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, struct dl_run *run,
                           struct dl_error *error) {
     double *folds = &result->options[FOLDS];
-    if (!(*folds >= 2)) {
+    if (isnan(*folds)) {
         *folds = study->rows > LARGE_ROWS ? FOLDS_FOR_LARGE : FOLDS_FOR_SMALL;
     }
     if (study->schema.feature_count > DL_MOST_INPUTS) {
@@ -150,11 +155,12 @@ static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, s
     }
     struct fitting fitting = {
         .study = study, .run = run, .lock = PTHREAD_MUTEX_INITIALIZER, .tensors = &result->tensors};
-    bool failed = dl_inputs_create(&fitting.inputs, &fitting.arena, study, study->rows,
-                                   (struct dl_span){0, 0}, DL_MOST_INPUTS, run->host->stop, error) ||
-                  crossfit(&fitting, (size_t)*folds, error) ||
-                  dl_adjusted_effect(&result->ate, &result->warnings, &fitting.nuisances, study, error) ||
-                  export_model(&fitting, result->ate.value, error);
+    bool failed =
+        dl_inputs_create(&fitting.inputs, &fitting.arena, study, study->rows,
+                         (struct dl_span){0, 0}, DL_MOST_INPUTS, run->host->stop, error) ||
+        crossfit(&fitting, (size_t)*folds, error) ||
+        dl_adjusted_effect(&result->ate, &result->warnings, &fitting.nuisances, study, error) ||
+        export_model(&fitting, result->ate.value, error);
     dl_arena_release(&fitting.arena);
     pthread_mutex_destroy(&fitting.lock);
     return failed ? error->status : DL_OK;

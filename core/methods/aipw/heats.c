@@ -5,7 +5,8 @@
 #include <math.h>
 
 enum { MOST_ROWS = 20000, FOLDS = 5 };
-/* A learner with no weight still goes through if it is within this many standard errors of the best. */
+/* A learner with no weight still goes through if it is within this many standard errors of the
+ * best. */
 static const double CLOSE = 1;
 
 static double squared_miss(const struct dl_held_out *held_out, const struct dl_sample *sample,
@@ -26,7 +27,8 @@ static bool is_beaten(const struct dl_held_out *held_out, const struct dl_sample
                                           squared_miss(held_out, sample, rival, row));
             }
         }
-        if (gaps.count > 0 && !(gaps.mean <= CLOSE * sqrt(dl_moments_variance(&gaps) / gaps.count))) {
+        if (gaps.count > 0 &&
+            !(gaps.mean <= CLOSE * sqrt(dl_moments_variance(&gaps) / gaps.count))) {
             return true;
         }
     }
@@ -37,15 +39,18 @@ static enum dl_status run_heats(struct dl_crossfit *final, struct dl_arena *aren
                                 const struct dl_study *study, struct dl_run *run,
                                 struct dl_error *error) {
     size_t rows = study->cluster ? study->rows : dl_min(study->rows, MOST_ROWS);
-    /* On a small table this is the final's first fold, and under the same name it is not run twice. */
+    /* On a small table this is the final's first fold, and under the same name it is not run twice.
+     */
     struct dl_crossfit heats = {.name = rows == study->rows ? final->name : "heats",
                                 .stage = "heats",
-                                .folds = dl_folds_create(arena, FOLDS, study->arm, study->cluster, rows),
+                                .folds =
+                                    dl_folds_create(arena, FOLDS, study->arm, study->cluster, rows),
                                 .folds_to_run = 1};
     for (enum dl_target target = 0; target < DL_TARGET_COUNT; target++) {
         heats.samples[target] = dl_sample_capped(final->samples[target], rows);
         for (size_t i = 0; i < DL_LEARNER_COUNT; i++) {
-            heats.racing[target][i] = !(dl_learners[i]->numbers_only && heats.samples[target].is_binary);
+            heats.racing[target][i] =
+                !(dl_learners[i]->numbers_only && heats.samples[target].is_binary);
         }
     }
     float *weights = dl_arena_array(arena, rows, sizeof *weights);
@@ -62,8 +67,8 @@ static enum dl_status run_heats(struct dl_crossfit *final, struct dl_arena *aren
         dl_stack_weigh(&stack, &heats.held_out[target], &judged);
         for (size_t i = 0; i < DL_LEARNER_COUNT; i++) {
             final->racing[target][i] =
-                heats.racing[target][i] &&
-                (i == DL_LINEAR || dl_stack_uses(&stack, i) || !is_beaten(&heats.held_out[target], &judged, i));
+                heats.racing[target][i] && (i == DL_LINEAR || dl_stack_uses(&stack, i) ||
+                                            !is_beaten(&heats.held_out[target], &judged, i));
         }
     }
     return DL_OK;

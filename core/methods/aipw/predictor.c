@@ -14,8 +14,8 @@ struct aipw_predictor {
     struct dl_stack stack;
 };
 
-enum dl_status aipw_export(struct dl_tensors *tensors, const struct dl_inputs *inputs, struct aipw_calibration calibration,
-                           struct dl_error *error) {
+enum dl_status aipw_export(struct dl_tensors *tensors, const struct dl_inputs *inputs,
+                           struct aipw_calibration calibration, struct dl_error *error) {
     size_t width = inputs->samples[DL_OUTCOME].frame.width;
     bool failed =
         dl_tensors_put(tensors, "features", DL_I32, inputs->features, 1, width, error) ||

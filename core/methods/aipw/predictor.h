@@ -13,8 +13,8 @@ struct aipw_calibration {
 };
 
 /* Stores what the stack and its learners have not. */
-enum dl_status aipw_export(struct dl_tensors *tensors, const struct dl_inputs *inputs, struct aipw_calibration calibration,
-                           struct dl_error *error);
+enum dl_status aipw_export(struct dl_tensors *tensors, const struct dl_inputs *inputs,
+                           struct aipw_calibration calibration, struct dl_error *error);
 
 /* The `open` and `predict` of method.h. */
 enum dl_status aipw_open(const void **predictor, struct dl_arena *arena,

@@ -17,7 +17,8 @@ static size_t bin_categories(float *cuts, struct dl_arena *arena, const struct d
     for (size_t level = 0; shares && level < field->width; level++) {
         shares[level] = field->means[level];
     }
-    size_t bins = shares ? dl_top_scores(top, EXACT_MOST_CATEGORY_BINS, shares, field->width, -1) : 1;
+    size_t bins =
+        shares ? dl_top_scores(top, EXACT_MOST_CATEGORY_BINS, shares, field->width, -1) : 1;
     for (size_t level = 0; level < field->width; level++) {
         cuts[level] = (float)(bins - 1);
     }

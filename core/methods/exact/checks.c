@@ -9,6 +9,8 @@
 /* Roughly, the chance that any test fires on data that follow the model. */
 static const double FALSE_ALARMS = 0.0005;
 
+static const double LENIENCE = 3;
+
 enum { MOST_TREE_ROWS = 10000 };
 static const double TREE_RATE = 0.3;
 static const double TREE_EVIDENCE = 3; /* in standard errors */
@@ -18,7 +20,8 @@ static const double TREE_GAINS[DL_TARGET_COUNT] = {0.05, 0.02};
 double exact_check_bar(const struct exact_case *fitted) {
     const struct dl_schema *schema = &fitted->study->schema;
     double columns = (double)(schema->fields_of[EXACT_Q].count + schema->fields_of[EXACT_M].count);
-    double tests = columns * (columns / 2 + 2 + (double)schema->features_of[DL_ROLE_CONFOUNDER].count);
+    double tests =
+        columns * (columns / 2 + 2 + (double)schema->features_of[DL_ROLE_CONFOUNDER].count);
     return 2 * log(tests / FALSE_ALARMS) - 3.5;
 }
 
@@ -34,7 +37,8 @@ static const char *name_of(const struct exact_case *fitted, size_t b, size_t j) 
     return fitted->grid->blocks[b].binnings[j].field->name;
 }
 
-/* Marginal independence: of the proxies from the M-bias columns, and of those from the confounders. */
+/* Marginal independence: of the proxies from the M-bias columns, and of those from the confounders.
+ */
 static void check_blocks(struct exact_misfit *misfit, const struct exact_case *fitted) {
     const struct exact_evidence *evidence = fitted->evidence;
     const struct dl_schema *schema = &fitted->study->schema;
@@ -49,9 +53,10 @@ static void check_blocks(struct exact_misfit *misfit, const struct exact_case *f
                                          k < proxies ? evidence->columns[EXACT_Q][k].row_scores
                                                      : fitted->inference->frame.columns[feature],
                                          rows);
-            exact_misfit_note(misfit, scale * link * link, name_of(fitted, EXACT_M, j),
-                              "should be unrelated to the proxies and confounders, but is correlated with",
-                              k < proxies ? name_of(fitted, EXACT_Q, k) : name_of_feature(schema, feature));
+            exact_misfit_note(
+                misfit, scale * link * link, name_of(fitted, EXACT_M, j),
+                "should be unrelated to the proxies and confounders, but is correlated with",
+                k < proxies ? name_of(fitted, EXACT_Q, k) : name_of_feature(schema, feature));
         }
     }
 }
@@ -71,13 +76,14 @@ static void expect_scores(struct pairing *pairing) {
         const float *scores = pairing->fitted->evidence->columns[pairing->b][j].scores;
         size_t bins = block->binnings[j].bins;
         for (size_t at = 0; at < bins * block->cells; at++) {
-            pairing->expected[j][at % block->cells] += scores[at / block->cells] * block->chances[j][at] / (float)bins;
+            pairing->expected[j][at % block->cells] +=
+                scores[at / block->cells] * block->chances[j][at] / (float)bins;
         }
     }
 }
 
-static void pair_row(const struct pairing *pairing, const struct exact_posterior *posterior, size_t j,
-                     size_t i) {
+static void pair_row(const struct pairing *pairing, const struct exact_posterior *posterior,
+                     size_t j, size_t i) {
     const struct exact_case *fitted = pairing->fitted;
     size_t b = pairing->b;
     const struct exact_block *block = &fitted->grid->blocks[b];
@@ -129,22 +135,28 @@ static void check_column(struct exact_misfit *misfit, const struct pairing *pair
             pair_row(pairing, posterior, j, i);
         }
     }
-    /* Only classes are trusted to reveal F. Otherwise, what else the columns share does no harm. */
-    size_t from = b == EXACT_M && !exact_is_classes(&fitted->latents->forms[b]) ? j : 0;
-    for (size_t k = from; k < j + 1 + (b == EXACT_Q ? fitted->grid->tilt_count : 0); k++) {
-        double excess = exact_moment_test(fitted->sensitivity, pairing->moments + k * rows) / exact_check_bar(fitted);
+    /* Only classes are trusted to reveal F. Otherwise the estimate hardly rests on this block, so
+     * what else its columns share does no harm, and only a gross misfit of the treatment counts. */
+    bool is_lenient = b == EXACT_M && !exact_is_classes(&fitted->latents->forms[b]);
+    double bar = exact_check_bar(fitted) * (is_lenient ? LENIENCE : 1);
+    for (size_t k = is_lenient ? j : 0; k < j + 1 + (b == EXACT_Q ? fitted->grid->tilt_count : 0);
+         k++) {
+        double excess = exact_moment_test(fitted->sensitivity, pairing->moments + k * rows) / bar;
         if (k == j) {
-            exact_misfit_note(misfit, excess, name_of(fitted, b, j), "bears directly on the treatment", NULL);
+            exact_misfit_note(misfit, excess, name_of(fitted, b, j),
+                              "bears directly on the treatment", NULL);
             continue;
         }
         const char *other = k < j ? name_of(fitted, b, k)
-                                  : name_of_feature(&fitted->study->schema, (size_t)fitted->grid->tilt_features[k - j - 1]);
-        exact_misfit_note(misfit, excess, name_of(fitted, b, j), "has more than a hidden cause in common with", other);
+                                  : name_of_feature(&fitted->study->schema,
+                                                    (size_t)fitted->grid->tilt_features[k - j - 1]);
+        exact_misfit_note(misfit, excess, name_of(fitted, b, j),
+                          "has more than a hidden cause in common with", other);
     }
 }
 
-enum dl_status exact_check_independence(struct exact_misfit *misfit, const struct exact_case *fitted,
-                                        struct dl_error *error) {
+enum dl_status exact_check_independence(struct exact_misfit *misfit,
+                                        const struct exact_case *fitted, struct dl_error *error) {
     size_t rows = fitted->sensitivity->rows;
     struct dl_arena arena = {0};
     struct exact_posterior posterior = exact_posterior_create(&arena, fitted->grid, rows);
@@ -152,11 +164,13 @@ enum dl_status exact_check_independence(struct exact_misfit *misfit, const struc
     for (size_t b = 0; b < EXACT_BLOCKS && status == DL_OK; b++) {
         size_t columns = fitted->grid->blocks[b].column_count;
         struct pairing pairing = {.fitted = fitted, .b = b};
-        pairing.moments = dl_arena_array(&arena, (columns + EXACT_MOST_TILTS) * rows, sizeof(double));
+        pairing.moments =
+            dl_arena_array(&arena, (columns + EXACT_MOST_TILTS) * rows, sizeof(double));
         status = arena.failed ? dl_fail_memory(error) : DL_OK;
         expect_scores(&pairing);
         /* A pinned model is the far end of what is possible, not a fit. */
-        for (size_t j = 0; j < columns && !fitted->latents->forms[b].is_pinned && status == DL_OK; j++) {
+        for (size_t j = 0; j < columns && !fitted->latents->forms[b].is_pinned && status == DL_OK;
+             j++) {
             check_column(misfit, &pairing, &posterior, j);
             status = dl_check_stop(fitted->evidence->stop, error);
         }
@@ -171,7 +185,8 @@ enum dl_status exact_check_exclusions(struct exact_misfit *misfit, struct exact_
                                       const struct exact_outcome *outcome, struct dl_error *error) {
     const struct exact_evidence *evidence = fitted->evidence;
     size_t rows = fitted->study->rows;
-    size_t proxies = outcome->adjustments & EXACT_FOR_Z ? fitted->grid->blocks[EXACT_Q].column_count : 0;
+    size_t proxies =
+        outcome->adjustments & EXACT_FOR_Z ? fitted->grid->blocks[EXACT_Q].column_count : 0;
     struct dl_arena arena = {0};
     struct exact_suspects suspects = {0};
     for (size_t j = 0; j < proxies; j++) {
@@ -185,19 +200,26 @@ enum dl_status exact_check_exclusions(struct exact_misfit *misfit, struct exact_
     if (outcome->adjustments & EXACT_FOR_F && exact_is_classes(&fitted->latents->forms[EXACT_M])) {
         float *means = dl_arena_array(&arena, rows, sizeof *means);
         suspects.columns[suspects.count++] =
-            means ? memcpy(means, fitted->inference->moments.values[EXACT_L][0], evidence->fit_rows * sizeof *means) : NULL;
+            means ? memcpy(means, fitted->inference->moments.values[EXACT_L][0],
+                           evidence->fit_rows * sizeof *means)
+                  : NULL;
     }
     enum dl_status status = arena.failed ? dl_fail_memory(error)
-                                         : exact_effect_of(effect, outcome, fitted->sensitivity, &suspects, fitted->study, error);
+                                         : exact_effect_of(effect, outcome, fitted->sensitivity,
+                                                           &suspects, fitted->study, error);
     dl_arena_release(&arena);
     double bar = exact_check_bar(fitted);
     for (size_t j = 0; status == DL_OK && j < proxies; j++) {
         exact_misfit_note(misfit, effect->statistics[j] / bar, name_of(fitted, EXACT_Q, j),
                           "bears directly on the outcome, as a confounder does", NULL);
     }
-    for (size_t j = 0; status == DL_OK && suspects.count > proxies && j < fitted->grid->blocks[EXACT_M].column_count; j++) {
-        exact_misfit_note(misfit, effect->statistics[proxies] / bar, name_of(fitted, EXACT_M, j),
-                          "has a hidden cause that drives both the treatment and the outcome, as a proxy does", NULL);
+    for (size_t j = 0; status == DL_OK && suspects.count > proxies &&
+                       j < fitted->grid->blocks[EXACT_M].column_count;
+         j++) {
+        exact_misfit_note(
+            misfit, effect->statistics[proxies] / bar, name_of(fitted, EXACT_M, j),
+            "has a hidden cause that drives both the treatment and the outcome, as a proxy does",
+            NULL);
     }
     return status;
 }
@@ -221,13 +243,15 @@ static enum dl_status boost_residuals(struct exact_misfit *misfit, struct dl_are
         dl_moments_add(&gains, weight * found[row] * (2 * sample.target[row] - found[row]));
         dl_moments_add(&squares, weight * sample.target[row] * sample.target[row]);
     }
-    double excess = fmin(gains.mean / sqrt(dl_moments_variance(&gains) / gains.count) / TREE_EVIDENCE,
-                         gains.mean / squares.mean / TREE_GAINS[target]);
+    double excess =
+        fmin(gains.mean / sqrt(dl_moments_variance(&gains) / gains.count) / TREE_EVIDENCE,
+             gains.mean / squares.mean / TREE_GAINS[target]);
     for (size_t t = 0; t < dl_min(forest.count, 3); t++) {
         size_t feature = (size_t)forest.trees[t].inputs[0];
         exact_misfit_note(misfit, excess, name_of_feature(&fitted->study->schema, feature),
-                          target == DL_OUTCOME ? "bears on the outcome in a way that the latent model misses"
-                                               : "bears on the treatment in a way that the latent model misses",
+                          target == DL_OUTCOME
+                              ? "bears on the outcome in a way that the latent model misses"
+                              : "bears on the treatment in a way that the latent model misses",
                           NULL);
     }
     return DL_OK;

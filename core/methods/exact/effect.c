@@ -52,18 +52,20 @@ static void find_directions(struct assessment *assessment) {
             add_to_direction(assessment->directions, assessment, factors, n);
         }
         if (assessment->functionals > 1) {
-            dl_glm_evaluate(means, assessment->slopes, glm, &sample->frame, DL_AS_OBSERVED, first, n);
+            dl_glm_evaluate(means, assessment->slopes, glm, &sample->frame, DL_AS_OBSERVED, first,
+                            n);
         }
         for (size_t k = 1; k < assessment->functionals; k++) {
             for (size_t i = 0; i < n; i++) {
-                factors[i] = -dl_sample_weight(sample, first + i) * assessment->suspects->columns[k - 1][first + i];
+                factors[i] = -dl_sample_weight(sample, first + i) *
+                             assessment->suspects->columns[k - 1][first + i];
             }
             add_to_direction(assessment->directions + k * glm->count, assessment, factors, n);
         }
     }
     for (size_t k = 0; k < assessment->functionals; k++) {
-        dl_cholesky_solve(assessment->directions + k * glm->count, assessment->outcome->summary.factor,
-                          glm->count);
+        dl_cholesky_solve(assessment->directions + k * glm->count,
+                          assessment->outcome->summary.factor, glm->count);
     }
 }
 
@@ -77,18 +79,21 @@ static void add_block(struct assessment *assessment, size_t first, size_t n, dou
         for (size_t t = 0; t < glm->count; t++) {
 #pragma omp simd
             for (size_t i = 0; i < n; i++) {
-                leanings[i] += assessment->directions[k * glm->count + t] * assessment->slopes[t * DL_GLM_BLOCK + i];
+                leanings[i] += assessment->directions[k * glm->count + t] *
+                               assessment->slopes[t * DL_GLM_BLOCK + i];
             }
         }
         for (size_t i = 0, row = first; i < n; i++, row++) {
-            double own = k ? dl_sample_weight(sample, row) * assessment->suspects->columns[k - 1][row] : 0;
+            double own =
+                k ? dl_sample_weight(sample, row) * assessment->suspects->columns[k - 1][row] : 0;
             double lever = own + dl_glm_row_weight(glm, sample, row, means[i]) * leanings[i];
             double residual = sample->target[row] - means[i];
             double part = lever * residual * inflation;
             assessment->sums[k] += lever * residual;
             assessment->variances[k] += part * part;
             if (k == 0) {
-                assessment->influence[row] += part - assessment->effect / (double)sample->frame.rows;
+                assessment->influence[row] +=
+                    part - assessment->effect / (double)sample->frame.rows;
                 assessment->residual_variance += residual * residual / (double)sample->frame.rows;
             }
             if (row < assessment->shift_rows) {
@@ -120,7 +125,8 @@ static void measure_responses(struct assessment *assessment, struct dl_arena *ar
             nudged[row] = kept[row] + NUDGE;
         }
         *moved = nudged;
-        size_t summary = 2 * exact_latent_of(hidden->column + EXACT_EXTRA_INPUTS - frame.width) + i % 2;
+        size_t summary =
+            2 * exact_latent_of(hidden->column + EXACT_EXTRA_INPUTS - frame.width) + i % 2;
         for (enum dl_arm arm = DL_UNTREATED; arm <= DL_TREATED; arm++) {
             float *responses = assessment->responses + (arm * EXACT_SUMMARIES + summary) * rows;
             dl_glm_predict(responses, glm, &frame, arm);
@@ -143,8 +149,9 @@ static double step_one_variance(const struct assessment *assessment, float *weig
         for (size_t row = 0; row < rows; row++) {
             float contrast = treated[at + row] - untreated[at + row];
             float observed = untreated[at + row] + frame->arm[row] * contrast;
-            weights[at + row] = share * ((k ? 0 : contrast) -
-                                         (float)frame->rows * assessment->levers[k * rows + row] * observed);
+            weights[at + row] =
+                share * ((k ? 0 : contrast) -
+                         (float)frame->rows * assessment->levers[k * rows + row] * observed);
         }
     }
     return exact_step_one_variance(sensitivity, weights);
@@ -155,7 +162,8 @@ static double hidden_variance(const struct assessment *assessment) {
     const struct dl_frame *frame = &assessment->outcome->sample.frame;
     size_t rows = assessment->shift_rows;
     double sum = 0;
-    for (const struct dl_hidden *hidden = frame->hidden; hidden < frame->hidden + frame->hidden_count; hidden++) {
+    for (const struct dl_hidden *hidden = frame->hidden;
+         hidden < frame->hidden + frame->hidden_count; hidden++) {
         size_t summary = 2 * exact_latent_of(hidden->column + EXACT_EXTRA_INPUTS - frame->width);
         for (size_t row = 0; row < rows; row++) {
             size_t arm = frame->arm[row] != 0;
@@ -188,19 +196,23 @@ static enum dl_status assess(struct exact_effect *effect, struct assessment *ass
         add_block(assessment, first, dl_min(DL_GLM_BLOCK, study->rows - first), inflation);
     }
     struct dl_estimate second;
-    if (dl_estimate_of_influence(&second, assessment->effect, assessment->influence, study, error)) {
+    if (dl_estimate_of_influence(&second, assessment->effect, assessment->influence, study,
+                                 error)) {
         return error->status;
     }
     double first = step_one_variance(assessment, weights, sensitivity, 0);
-    double reach = (second.high - second.value) * sqrt(1 + first / fmax(second.std_error * second.std_error, 1e-30));
+    double reach = (second.high - second.value) *
+                   sqrt(1 + first / fmax(second.std_error * second.std_error, 1e-30));
     effect->ate = dl_estimate_widened(second, second.value - reach, second.value + reach);
     effect->unexplained = sqrt(fmax(assessment->residual_variance - hidden_variance(assessment),
                                     assessment->residual_variance / 4));
     for (size_t k = 1; k < assessment->functionals; k++) {
-        double variance = assessment->variances[k] + step_one_variance(assessment, weights, sensitivity, k);
+        double variance =
+            assessment->variances[k] + step_one_variance(assessment, weights, sensitivity, k);
         /* The floor is for a suspect that the regression spans already. */
         variance += 1e-3 * assessment->residual_variance * (double)study->rows;
-        effect->statistics[k - 1] = assessment->sums[k] * assessment->sums[k] / fmax(variance, 1e-30);
+        effect->statistics[k - 1] =
+            assessment->sums[k] * assessment->sums[k] / fmax(variance, 1e-30);
     }
     return DL_OK;
 }

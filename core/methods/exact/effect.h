@@ -1,5 +1,6 @@
-/* The average effect under a fitted outcome, with a sandwich error that counts both steps; and tests
- * of whether the outcome depends on anything that the regression leaves out. Any thread may call. */
+/* The average effect under a fitted outcome, with a sandwich error that counts both steps; and
+ * tests of whether the outcome depends on anything that the regression leaves out. Any thread may
+ * call. */
 #ifndef DL_METHODS_EXACT_EFFECT_H
 #define DL_METHODS_EXACT_EFFECT_H
 
@@ -11,7 +12,8 @@ enum { EXACT_MOST_SUSPECTS = EXACT_MOST_COLUMNS + 1 };
 
 struct exact_effect {
     struct dl_estimate ate;
-    /* The deviation of the outcome that neither the covariates nor the latents in the regression explain. */
+    /* The deviation of the outcome that neither the covariates nor the latents in the regression
+     * explain. */
     double unexplained;
     double statistics[EXACT_MOST_SUSPECTS]; /* chi-squared, for each suspect */
 };

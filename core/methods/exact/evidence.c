@@ -69,7 +69,8 @@ static void order_categories(struct exact_evidence *evidence, size_t b, size_t j
         const float *guide = k == j ? evidence->rows.arm : evidence->columns[b][k].row_scores;
         double means[EXACT_MOST_BINS + 1] = {0};
         for (size_t row = 0; row < evidence->fit_rows; row++) {
-            means[evidence->rows.bins[b][j][row]] += guide[row] - (k == j ? evidence->treated_share : 0);
+            means[evidence->rows.bins[b][j][row]] +=
+                guide[row] - (k == j ? evidence->treated_share : 0);
         }
         double spread = 0;
         for (size_t bin = 0; bin < bins; bin++) {
@@ -90,7 +91,8 @@ static void find_components(struct exact_column *columns, size_t count, size_t r
     for (size_t j = 0; j < count; j++) {
         matrix[j * count + j] = 1;
         for (size_t k = 0; k < j; k++) {
-            matrix[j * count + k] = dl_correlation(columns[j].row_scores, columns[k].row_scores, rows);
+            matrix[j * count + k] =
+                dl_correlation(columns[j].row_scores, columns[k].row_scores, rows);
         }
     }
     if (count == 0 || !dl_eigen(values, matrix, count)) {
@@ -107,7 +109,8 @@ static void find_components(struct exact_column *columns, size_t count, size_t r
 }
 
 static enum dl_status describe_block(struct exact_evidence *evidence, struct dl_arena *arena,
-                                     const struct dl_frame *frame, size_t b, struct dl_error *error) {
+                                     const struct dl_frame *frame, size_t b,
+                                     struct dl_error *error) {
     const struct exact_block *block = &evidence->outline.blocks[b];
     size_t rows = evidence->fit_rows;
     float *scores = dl_arena_array(arena, block->column_count * rows, sizeof *scores);
@@ -117,14 +120,16 @@ static enum dl_status describe_block(struct exact_evidence *evidence, struct dl_
     for (size_t j = 0; j < block->column_count; j++) {
         struct exact_column *column = &evidence->columns[b][j];
         const struct exact_binning *binning = &block->binnings[j];
-        describe_column(column, binning, evidence->rows.bins[b][j], frame->columns[binning->field->offset], rows);
+        describe_column(column, binning, evidence->rows.bins[b][j],
+                        frame->columns[binning->field->offset], rows);
         write_scores(scores + j * rows, column, evidence->rows.bins[b][j], rows);
         column->row_scores = scores + j * rows;
     }
     for (size_t j = 0; j < block->column_count; j++) {
         if (exact_is_nominal(&block->binnings[j])) {
             order_categories(evidence, b, j);
-            write_scores(scores + j * rows, &evidence->columns[b][j], evidence->rows.bins[b][j], rows);
+            write_scores(scores + j * rows, &evidence->columns[b][j], evidence->rows.bins[b][j],
+                         rows);
         }
     }
     find_components(evidence->columns[b], block->column_count, rows);
@@ -136,14 +141,16 @@ static void choose_tilts(struct exact_evidence *evidence, const struct dl_frame 
     double strengths[DL_MOST_INPUTS] = {0};
     for (size_t c = 0; c < confounders.count; c++) {
         for (size_t j = 0; j < evidence->outline.blocks[EXACT_Q].column_count; j++) {
-            double link = dl_correlation(frame->columns[confounders.first + c],
-                                         evidence->columns[EXACT_Q][j].row_scores, evidence->fit_rows);
+            double link =
+                dl_correlation(frame->columns[confounders.first + c],
+                               evidence->columns[EXACT_Q][j].row_scores, evidence->fit_rows);
             strengths[c] = fmax(strengths[c], fabs(link) * sqrt((double)evidence->fit_rows));
         }
     }
     size_t top[EXACT_MOST_TILTS];
     struct exact_grid *outline = &evidence->outline;
-    outline->tilt_count = dl_top_scores(top, EXACT_MOST_TILTS, strengths, confounders.count, TILT_EVIDENCE);
+    outline->tilt_count =
+        dl_top_scores(top, EXACT_MOST_TILTS, strengths, confounders.count, TILT_EVIDENCE);
     for (size_t t = 0; t < outline->tilt_count; t++) {
         outline->tilt_features[t] = (int32_t)(confounders.first + top[t]);
         evidence->rows.tilts[t] = frame->columns[confounders.first + top[t]];
@@ -202,8 +209,9 @@ enum dl_status exact_evidence_create(struct exact_evidence *evidence, struct dl_
         }
     }
     if (!arena->failed) {
-        evidence->rows = exact_rows_of(arena, &evidence->outline, study->features,
-                                       schema->feature_count, treatment->frame.columns, study->rows);
+        evidence->rows =
+            exact_rows_of(arena, &evidence->outline, study->features, schema->feature_count,
+                          treatment->frame.columns, study->rows);
     }
     if (arena->failed) {
         return dl_fail_memory(error);

@@ -13,7 +13,7 @@ struct exact_column {
     float scores[EXACT_MOST_BINS + 1]; /* normal scores; 0 for missing */
     double normal_edges[EXACT_MOST_BINS];
     bool is_far_from_normal;
-    double loadings[2]; /* on the block's first two principal components, for a start */
+    double loadings[2];      /* on the block's first two principal components, for a start */
     const float *row_scores; /* [fit_rows] */
 };
 

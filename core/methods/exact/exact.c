@@ -8,7 +8,6 @@
 #include "core/methods/exact/step_one.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { FEWEST_ROWS = 200, FEWEST_IN_ARM = 30, ROWS_PER_FEATURE = 10, MOST_FEATURES = 300 };
@@ -30,9 +29,11 @@ static enum dl_status check(const struct dl_study *study, const double *options,
     size_t m_bias = schema->fields_of[DL_ROLE_M_BIAS].count;
     size_t fewest = dl_max(FEWEST_ROWS, ROWS_PER_FEATURE * schema->feature_count);
     if (proxies + m_bias == 0) {
-        dl_error_set(error, DL_INVALID, "no_latents",
-                     "dlrce-exact needs proxies or m_bias columns. For confounders alone, use aipw.");
-    } else if (dl_max(proxies, m_bias) > EXACT_MOST_COLUMNS || schema->feature_count > MOST_FEATURES) {
+        dl_error_set(
+            error, DL_INVALID, "no_latents",
+            "dlrce-exact needs proxies or m_bias columns. For confounders alone, use aipw.");
+    } else if (dl_max(proxies, m_bias) > EXACT_MOST_COLUMNS ||
+               schema->feature_count > MOST_FEATURES) {
         dl_error_set(error, DL_INVALID, "too_many_features",
                      "dlrce-exact takes up to %d proxies, as many m_bias columns, and %d inputs in "
                      "all, with one for each category.",
@@ -69,22 +70,25 @@ static enum dl_status infer_latents(struct fitting *fitting, size_t count, struc
     double least = INFINITY;
     for (size_t i = 0; i < count; i++) {
         const struct exact_latents *latents = &fitting->labellings[i];
-        struct exact_tables *tables = exact_tables_create(&fitting->arena, latents, &fitting->evidence);
+        struct exact_tables *tables =
+            exact_tables_create(&fitting->arena, latents, &fitting->evidence);
         if (!tables) {
             return dl_fail_memory(error);
         }
         exact_tables_forward(tables, latents, &fitting->evidence);
         struct exact_question question = {study, &fitting->inferences[i], fitting->evidence.stop};
         struct exact_outcome outcome = {.summary.deviance = 1};
-        if (exact_infer_all(&fitting->inferences[i], &fitting->arena, &tables->grid, &fitting->evidence.rows,
-                            fitting->fitted.features, fitting->run->host->cores, error) ||
+        if (exact_infer_all(&fitting->inferences[i], &fitting->arena, &tables->grid,
+                            &fitting->evidence.rows, fitting->fitted.features,
+                            fitting->run->host->cores, error) ||
             (count > 1 && exact_outcome_fit(&outcome, &fitting->arena, &question,
                                             EXACT_FOR_PROXIES | EXACT_FOR_F, false, error))) {
             return error->status;
         }
-        double cost = latents->deviance + (outcome.sample.is_binary
-                                               ? outcome.summary.deviance
-                                               : (double)study->rows * log(outcome.summary.deviance + 1e-9));
+        double cost =
+            latents->deviance + (outcome.sample.is_binary
+                                     ? outcome.summary.deviance
+                                     : (double)study->rows * log(outcome.summary.deviance + 1e-9));
         if (i == 0 || cost < least) {
             least = cost;
             fitting->fitted.latents = latents;
@@ -101,11 +105,13 @@ static enum dl_status run_check(size_t index, void *payload, struct dl_error *er
     switch (index) {
     case DL_OUTCOME:
     case DL_TREATMENT:
-        return exact_check_residuals(misfit, &fitting->fitted, &fitting->outcome, (enum dl_target)index, error);
+        return exact_check_residuals(misfit, &fitting->fitted, &fitting->outcome,
+                                     (enum dl_target)index, error);
     case DL_TARGET_COUNT:
         return exact_check_independence(misfit, &fitting->fitted, error);
     default:
-        return exact_check_exclusions(misfit, &fitting->effect, &fitting->fitted, &fitting->outcome, error);
+        return exact_check_exclusions(misfit, &fitting->effect, &fitting->fitted, &fitting->outcome,
+                                      error);
     }
 }
 
@@ -118,10 +124,13 @@ static enum dl_status fit_outcome(struct fitting *fitting, struct dl_error *erro
         return error->status;
     }
     dl_run_report_stage(fitting->run, "outcome", 1, 0.85);
-    if (dl_parallel_for(fitting->run->host->cores, DL_COUNT(fitting->misfits), run_check, fitting, error) ||
+    if (dl_parallel_for(fitting->run->host->cores, DL_COUNT(fitting->misfits), run_check, fitting,
+                        error) ||
         (verdict->adjustments != verdict->for_checks &&
-         (exact_outcome_fit(outcome, &fitting->arena, &question, verdict->adjustments, true, error) ||
-          exact_effect_of(&fitting->effect, outcome, fitted->sensitivity, NULL, fitted->study, error)))) {
+         (exact_outcome_fit(outcome, &fitting->arena, &question, verdict->adjustments, true,
+                            error) ||
+          exact_effect_of(&fitting->effect, outcome, fitted->sensitivity, NULL, fitted->study,
+                          error)))) {
         return error->status;
     }
     dl_run_report_stage(fitting->run, "checks", 1, 1);
@@ -132,9 +141,10 @@ static enum dl_status fit_both_steps(struct fitting *fitting, struct dl_error *e
     const struct dl_study *study = fitting->fitted.study;
     struct dl_run *run = fitting->run;
     size_t count = 0;
-    if (dl_inputs_create(&fitting->inputs, &fitting->arena, study, study->rows, (struct dl_span){0, 0},
-                         DL_MOST_INPUTS, run->host->stop, error) ||
-        exact_evidence_create(&fitting->evidence, &fitting->arena, study, &fitting->inputs, error) ||
+    if (dl_inputs_create(&fitting->inputs, &fitting->arena, study, study->rows,
+                         (struct dl_span){0, 0}, DL_MOST_INPUTS, run->host->stop, error) ||
+        exact_evidence_create(&fitting->evidence, &fitting->arena, study, &fitting->inputs,
+                              error) ||
         exact_fit_latents(fitting->labellings, &count, &fitting->evidence, run, error) ||
         infer_latents(fitting, count, error) ||
         exact_sensitivity_create(&fitting->sensitivity, &fitting->arena, fitting->fitted.latents,
@@ -146,8 +156,8 @@ static enum dl_status fit_both_steps(struct fitting *fitting, struct dl_error *e
     return fit_outcome(fitting, error);
 }
 
-static enum dl_status conclude(struct dl_fit *fit, struct exact_misfit *misfit, struct fitting *fitting,
-                               struct dl_error *error) {
+static enum dl_status conclude(struct dl_fit *fit, struct exact_misfit *misfit,
+                               struct fitting *fitting, struct dl_error *error) {
     for (size_t i = 0; i < DL_COUNT(fitting->misfits); i++) {
         exact_misfit_merge(misfit, &fitting->misfits[i]);
     }
@@ -160,25 +170,20 @@ static enum dl_status conclude(struct dl_fit *fit, struct exact_misfit *misfit, 
         fit->ate = dl_estimate_widened(fit->ate, plain.ate.low, plain.ate.high);
     }
     exact_outcome_centre(&fitting->outcome, fit->ate.value);
-    if (getenv("DLRCE_DEBUG")) {
-        const struct exact_latents *l = fitting->fitted.latents;
-        int flex = 0;
-        for (int j = 0; j < 40; j++) flex += l->forms[0].is_flexible[j] + 10 * l->forms[1].is_flexible[j];
-        dl_warn(&fit->warnings, "debug", "Q%d%d%s M%d%d fx%d adj%u %s", l->forms[0].shapes[0], l->forms[0].shapes[1], l->forms[0].has_tails ? "t" : l->forms[0].is_curved ? "c" : "",
-                l->forms[1].shapes[0], l->forms[1].shapes[1], flex, fitting->verdict.adjustments, fitting->outcome.sparse.bend != 0 ? "log" : "");
-    }
     return exact_export(&fit->tensors, fitting->fitted.grid, &fitting->outcome.sparse, error);
 }
 
-enum dl_status exact_fit(struct dl_fit *fit, struct exact_misfit *misfit, const struct dl_study *study,
-                         struct dl_run *run, struct dl_error *error) {
+enum dl_status exact_fit(struct dl_fit *fit, struct exact_misfit *misfit,
+                         const struct dl_study *study, struct dl_run *run, struct dl_error *error) {
     struct fitting *fitting = calloc(1, sizeof *fitting);
     if (!fitting) {
         return dl_fail_memory(error);
     }
     fitting->run = run;
-    fitting->fitted = (struct exact_case){
-        .study = study, .features = &fitting->inputs.samples[DL_OUTCOME].frame, .evidence = &fitting->evidence, .sensitivity = &fitting->sensitivity};
+    fitting->fitted = (struct exact_case){.study = study,
+                                          .features = &fitting->inputs.samples[DL_OUTCOME].frame,
+                                          .evidence = &fitting->evidence,
+                                          .sensitivity = &fitting->sensitivity};
     bool failed = fit_both_steps(fitting, error) || conclude(fit, misfit, fitting, error);
     dl_arena_release(&fitting->arena);
     free(fitting);
@@ -192,8 +197,10 @@ static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, s
     if (status == DL_OK && misfit.count > 0) {
         char text[800];
         exact_misfit_describe(text, sizeof text, &misfit);
-        dl_warn(&result->warnings, "roles_do_not_fit",
-                "%s Do not rely on this estimate. Its interval was widened to hold plain adjustment's.", text);
+        dl_warn(
+            &result->warnings, "roles_do_not_fit",
+            "%s Do not rely on this estimate. Its interval was widened to hold plain adjustment's.",
+            text);
     }
     return status;
 }

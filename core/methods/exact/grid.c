@@ -37,8 +37,8 @@ static enum dl_status export_block(struct dl_tensors *tensors, const struct exac
     bool failed = dl_tensors_put(tensors, name_of(b, "prior", 0).text, DL_F32, block->prior,
                                  block->layers, block->lanes, error);
     for (size_t axis = 0; axis < 2 && !failed; axis++) {
-        failed = dl_tensors_put(tensors, name_of(b, "places", axis).text, DL_F32, block->places[axis],
-                                1, block->cells, error);
+        failed = dl_tensors_put(tensors, name_of(b, "places", axis).text, DL_F32,
+                                block->places[axis], 1, block->cells, error);
     }
     for (size_t j = 0; j < block->column_count && !failed; j++) {
         const struct exact_binning *binning = &block->binnings[j];
@@ -52,17 +52,17 @@ static enum dl_status export_block(struct dl_tensors *tensors, const struct exac
 
 enum dl_status exact_grid_export(struct dl_tensors *tensors, const struct exact_grid *grid,
                                  struct dl_error *error) {
-    bool failed =
-        export_block(tensors, &grid->blocks[EXACT_Q], EXACT_Q, error) ||
-        export_block(tensors, &grid->blocks[EXACT_M], EXACT_M, error) ||
-        dl_tensors_put(tensors, "tilt_features", DL_I32, grid->tilt_features, 1, grid->tilt_count, error) ||
-        dl_tensors_put(tensors, "tilts", DL_F32, grid->tilts, 1, grid->tilt_count, error);
+    bool failed = export_block(tensors, &grid->blocks[EXACT_Q], EXACT_Q, error) ||
+                  export_block(tensors, &grid->blocks[EXACT_M], EXACT_M, error) ||
+                  dl_tensors_put(tensors, "tilt_features", DL_I32, grid->tilt_features, 1,
+                                 grid->tilt_count, error) ||
+                  dl_tensors_put(tensors, "tilts", DL_F32, grid->tilts, 1, grid->tilt_count, error);
     return failed ? error->status : DL_OK;
 }
 
 /* A copy that is aligned for vectors, or NULL. */
-static float *import_table(struct dl_arena *arena, const struct dl_tensors *tensors, struct name name,
-                           size_t rows, size_t columns) {
+static float *import_table(struct dl_arena *arena, const struct dl_tensors *tensors,
+                           struct name name, size_t rows, size_t columns) {
     const float *stored = dl_tensors_get(tensors, name.text, DL_F32, rows, columns);
     float *copy = stored ? dl_arena_array(arena, rows * columns, sizeof *copy) : NULL;
     return copy ? memcpy(copy, stored, rows * columns * sizeof *copy) : NULL;
@@ -76,7 +76,8 @@ static bool import_column(struct exact_block *block, struct dl_arena *arena,
         return false;
     }
     binning->bins = rows - 2;
-    binning->cuts = import_table(arena, tensors, name_of(b, "cuts", j), 1, exact_cut_count(binning));
+    binning->cuts =
+        import_table(arena, tensors, name_of(b, "cuts", j), 1, exact_cut_count(binning));
     block->chances[j] = import_table(arena, tensors, name_of(b, "chances", j), rows, block->cells);
     bool sound = binning->cuts && block->chances[j];
     for (size_t i = 0; sound && exact_is_nominal(binning) && i < exact_cut_count(binning); i++) {
@@ -86,7 +87,8 @@ static bool import_column(struct exact_block *block, struct dl_arena *arena,
 }
 
 static bool import_block(struct exact_block *block, struct dl_arena *arena,
-                         const struct dl_schema *schema, const struct dl_tensors *tensors, size_t b) {
+                         const struct dl_schema *schema, const struct dl_tensors *tensors,
+                         size_t b) {
     block->layers = dl_tensors_rows(tensors, name_of(b, "prior", 0).text);
     block->faces = block->lanes = dl_tensors_columns(tensors, name_of(b, "prior", 0).text);
     block->cells = block->layers * block->lanes;
@@ -95,10 +97,12 @@ static bool import_block(struct exact_block *block, struct dl_arena *arena,
         block->lanes % EXACT_VECTOR || block->column_count > EXACT_MOST_COLUMNS) {
         return false;
     }
-    block->prior = import_table(arena, tensors, name_of(b, "prior", 0), block->layers, block->lanes);
+    block->prior =
+        import_table(arena, tensors, name_of(b, "prior", 0), block->layers, block->lanes);
     bool sound = block->prior != NULL;
     for (size_t axis = 0; axis < 2 && sound; axis++) {
-        block->places[axis] = import_table(arena, tensors, name_of(b, "places", axis), 1, block->cells);
+        block->places[axis] =
+            import_table(arena, tensors, name_of(b, "places", axis), 1, block->cells);
         sound = block->places[axis] != NULL;
     }
     for (size_t j = 0; j < block->column_count && sound; j++) {
@@ -111,7 +115,8 @@ static bool import_block(struct exact_block *block, struct dl_arena *arena,
 enum dl_status exact_grid_import(struct exact_grid *grid, struct dl_arena *arena,
                                  const struct dl_schema *schema, const struct dl_tensors *tensors,
                                  struct dl_error *error) {
-    _Static_assert((int)EXACT_Q == DL_ROLE_PROXY && (int)EXACT_M == DL_ROLE_M_BIAS, "a block is a role");
+    _Static_assert((int)EXACT_Q == DL_ROLE_PROXY && (int)EXACT_M == DL_ROLE_M_BIAS,
+                   "a block is a role");
     size_t count = dl_tensors_columns(tensors, "tilts");
     const int32_t *features = dl_tensors_get(tensors, "tilt_features", DL_I32, 1, count);
     const float *tilts = dl_tensors_get(tensors, "tilts", DL_F32, 1, count);

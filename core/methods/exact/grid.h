@@ -1,9 +1,9 @@
 /* A latent model as tables over a grid of the latents' values, which is all that inference needs.
  *
  * There are two blocks. The proxies' has the axes Z and perhaps a second Z; the M-bias columns' has
- * L and F. A block's cells are [layers][lanes], with lanes padded to whole vectors, and the treatment
- * depends on the lane alone. So the first block has one layer, and the second a layer for each F.
- * Threads may share a grid that nobody is changing. */
+ * L and F. A block's cells are [layers][lanes], with lanes padded to whole vectors, and the
+ * treatment depends on the lane alone. So the first block has one layer, and the second a layer for
+ * each F. Threads may share a grid that nobody is changing. */
 #ifndef DL_METHODS_EXACT_GRID_H
 #define DL_METHODS_EXACT_GRID_H
 

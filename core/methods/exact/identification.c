@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-/* A latent is weakly identified if correcting for it multiplies the standard error by more than this. */
+/* A latent is weakly identified if correcting for it multiplies the standard error by more than
+ * this. */
 static const double WEAK_INFLATION = 3;
 /* Even then the correction stands, if it is this many of its standard errors. */
 static const double CLEAR_CORRECTION = 3;
@@ -20,8 +21,9 @@ enum dl_status exact_plain_effect(struct exact_effect *effect, const struct exac
     struct dl_arena arena = {0};
     struct exact_question question = {fitted->study, fitted->inference, fitted->evidence->stop};
     struct exact_outcome outcome;
-    bool failed = exact_outcome_fit(&outcome, &arena, &question, adjustments, false, error) ||
-                  exact_effect_of(effect, &outcome, fitted->sensitivity, NULL, fitted->study, error);
+    bool failed =
+        exact_outcome_fit(&outcome, &arena, &question, adjustments, false, error) ||
+        exact_effect_of(effect, &outcome, fitted->sensitivity, NULL, fitted->study, error);
     dl_arena_release(&arena);
     return failed ? error->status : DL_OK;
 }
@@ -32,7 +34,8 @@ static bool is_weak(struct dl_estimate with, struct dl_estimate without) {
 
 /* Whether the estimate should carry a correction. */
 static bool stands(struct dl_estimate with, struct dl_estimate without) {
-    return !is_weak(with, without) || fabs(with.value - without.value) > CLEAR_CORRECTION * with.std_error;
+    return !is_weak(with, without) ||
+           fabs(with.value - without.value) > CLEAR_CORRECTION * with.std_error;
 }
 
 static struct dl_estimate stretched(struct dl_estimate weak) {
@@ -52,13 +55,15 @@ static enum dl_status spread_of_log_odds(double *spread, const struct exact_case
     struct exact_rows rows = fitted->evidence->rows;
     rows.arm = NULL;
     rows.count = dl_min(rows.count, SPREAD_ROWS);
-    
+
     struct dl_arena arena = {0};
     struct exact_inference blind;
-    enum dl_status status = exact_infer_all(&blind, &arena, fitted->grid, &rows, fitted->features, NULL, error);
+    enum dl_status status =
+        exact_infer_all(&blind, &arena, fitted->grid, &rows, fitted->features, NULL, error);
     struct dl_moments moments = {0};
     for (size_t row = 0; status == DL_OK && row < rows.count; row++) {
-        dl_moments_add(&moments, fitted->latents->values.axes[EXACT_M][0].pull * blind.moments.values[EXACT_L][0][row]);
+        dl_moments_add(&moments, fitted->latents->values.axes[EXACT_M][0].pull *
+                                     blind.moments.values[EXACT_L][0][row]);
     }
     dl_arena_release(&arena);
     double share = fitted->evidence->treated_share;
@@ -68,24 +73,30 @@ static enum dl_status spread_of_log_odds(double *spread, const struct exact_case
     return status;
 }
 
-/* Allows for any M-bias that two separate arguments leave open. One is the control function, which
- * needs no model of F, but is noisy. The other is a bound: M-bias is what F adds to the outcome times
- * what L adds to the log-odds, each beyond what the columns show, times how far the columns tie the
- * two together. The first is within the unexplained deviation. The rest is within what the columns do
- * show of L, as long as they show about half of it or are not tied to F alone. */
+/* Allows for any M-bias within a bound. To first order, M-bias is what F adds to the outcome, times
+ * what L adds to the log-odds, each beyond what the columns show, times the correlation that the
+ * columns induce between them. The first is within the unexplained deviation. If the columns mix L
+ * and F in like measure, the other two together are within what the columns do show of L.
+ *
+ * With normal L and F, a control function narrows that, given enough rows. */
 static enum dl_status doubt_f(struct exact_doubt *doubt, struct dl_estimate chosen,
                               const struct exact_effect *without, unsigned adjustments,
                               const struct exact_case *fitted, struct dl_error *error) {
-    struct exact_effect control;
     double spread = 0;
-    if (exact_plain_effect(&control, fitted, adjustments | EXACT_FOR_ANY_F, error) ||
-        spread_of_log_odds(&spread, fitted, error)) {
+    if (spread_of_log_odds(&spread, fitted, error) != DL_OK) {
         return error->status;
     }
-    struct dl_estimate any = stretched(control.ate);
-    double bound = without->unexplained * spread;
-    allow(doubt, chosen, without->ate.low, without->ate.high);
-    allow(doubt, chosen, fmax(any.low, without->ate.low - bound), fmin(any.high, without->ate.high + bound));
+    double low = without->ate.low - without->unexplained * spread;
+    double high = without->ate.high + without->unexplained * spread;
+    if (exact_is_normal(&fitted->latents->forms[EXACT_M])) {
+        struct exact_effect control;
+        if (exact_plain_effect(&control, fitted, adjustments | EXACT_FOR_ANY_F, error) != DL_OK) {
+            return error->status;
+        }
+        low = fmax(low, stretched(control.ate).low);
+        high = fmin(high, stretched(control.ate).high);
+    }
+    allow(doubt, chosen, fmin(low, without->ate.low), fmax(high, without->ate.high));
     return DL_OK;
 }
 
@@ -106,7 +117,8 @@ static enum dl_status identify_f(struct exact_verdict *verdict, struct exact_eff
             *effect = with;
         }
         /* Classes show F by their clusters. A smooth shape shows it only by a faint curvature, and
-         * small errors in the shape then pull F's effect towards 0 while the sandwich stays narrow. */
+         * small errors in the shape then pull F's effect towards 0 while the sandwich stays narrow.
+         */
         if (exact_is_classes(form) && !is_weak(with.ate, without.ate)) {
             return DL_OK;
         }
@@ -151,7 +163,8 @@ enum dl_status exact_identify(struct exact_verdict *verdict, const struct exact_
         return error->status;
     }
     verdict->for_checks = verdict->adjustments;
-    return exact_has_block(latents, EXACT_Q) ? identify_z(verdict, effect.ate, fitted, error) : DL_OK;
+    return exact_has_block(latents, EXACT_Q) ? identify_z(verdict, effect.ate, fitted, error)
+                                             : DL_OK;
 }
 
 struct dl_estimate exact_allow_for_doubt(struct dl_estimate ate, struct dl_warnings *warnings,
@@ -161,14 +174,17 @@ struct dl_estimate exact_allow_for_doubt(struct dl_estimate ate, struct dl_warni
                 "The proxies are too few or too noisy to pin down the hidden confounder, so the "
                 "interval covers what they leave open.%s Three or more proxies that are well "
                 "correlated would narrow it.",
-                verdict->adjustments & EXACT_FOR_PROXIES ? " The estimate takes them as free of noise." : "");
+                verdict->adjustments & EXACT_FOR_PROXIES
+                    ? " The estimate takes them as free of noise."
+                    : "");
     }
     if (verdict->of_f.below + verdict->of_f.above > WORTH_A_WARNING * (ate.high - ate.low)) {
         dl_warn(warnings, "weakly_identified",
                 "These data can barely reveal M-bias, because they do not tell the hidden cause of "
                 "the treatment from that of the outcome. The estimate %s, and the interval covers "
                 "every amount that the data allow.",
-                verdict->adjustments & EXACT_FOR_F ? "may correct for only part of it" : "takes there to be none");
+                verdict->adjustments & EXACT_FOR_F ? "may correct for only part of it"
+                                                   : "takes there to be none");
     }
     return dl_estimate_widened(ate, ate.low - verdict->of_z.below - verdict->of_f.below,
                                ate.high + verdict->of_z.above + verdict->of_f.above);

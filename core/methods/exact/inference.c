@@ -27,7 +27,8 @@ static enum dl_status infer_part(size_t index, void *payload, struct dl_error *e
             }
         }
         for (size_t i = 0; rows->arm && i < posterior.n; i++) {
-            inferring->inference->surprise[first + i] = (2 * rows->arm[first + i] - 1) * (1 - posterior.arm_chance[i]);
+            inferring->inference->surprise[first + i] =
+                (2 * rows->arm[first + i] - 1) * (1 - posterior.arm_chance[i]);
         }
     }
     dl_arena_release(&arena);
@@ -42,8 +43,10 @@ enum dl_status exact_infer_all(struct exact_inference *inference, struct dl_aren
     const float **columns = dl_arena_array(arena, width + EXACT_EXTRA_INPUTS, sizeof *columns);
     inference->moments = exact_moments_create(arena, rows->count);
     inference->surprise = dl_arena_array(arena, rows->count, sizeof(float));
-    inference->frame = (struct dl_frame){
-        .rows = rows->count, .width = width + EXACT_EXTRA_INPUTS, .columns = columns, .arm = rows->arm};
+    inference->frame = (struct dl_frame){.rows = rows->count,
+                                         .width = width + EXACT_EXTRA_INPUTS,
+                                         .columns = columns,
+                                         .arm = rows->arm};
     if (arena->failed) {
         return dl_fail_memory(error);
     }
@@ -73,8 +76,8 @@ struct dl_frame exact_frame_with(const struct exact_inference *inference, unsign
     for (size_t input = 0; input < EXACT_INPUT_SURPRISE; input++) {
         if (inputs >> input & 1) {
             float *const *moments = inference->moments.values[exact_latent_of(input)];
-            frame.hidden[frame.hidden_count++] =
-                (struct dl_hidden){frame.width - EXACT_EXTRA_INPUTS + input, moments[1], moments[2]};
+            frame.hidden[frame.hidden_count++] = (struct dl_hidden){
+                frame.width - EXACT_EXTRA_INPUTS + input, moments[1], moments[2]};
         }
     }
     return frame;

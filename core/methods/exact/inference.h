@@ -6,15 +6,23 @@
 #include "core/learn/frame.h"
 #include "core/methods/exact/posterior.h"
 
-/* The covariates with the latents' posteriors beside them, as the outcome's regression reads them. */
+/* The covariates with the latents' posteriors beside them, as the outcome's regression reads them.
+ */
 struct exact_inference {
     struct dl_frame frame; /* with missing M-bias values filled in; no input is hidden yet */
     struct exact_moments moments;
-    float *surprise; /* [rows]: the arm less its chance given the covariates, if the rows have one */
+    float
+        *surprise; /* [rows]: the arm less its chance given the covariates, if the rows have one */
 };
 
 /* The frame's columns past the study's features. */
-enum { EXACT_INPUT_Z, EXACT_INPUT_SECOND_Z, EXACT_INPUT_F, EXACT_INPUT_SURPRISE, EXACT_EXTRA_INPUTS };
+enum {
+    EXACT_INPUT_Z,
+    EXACT_INPUT_SECOND_Z,
+    EXACT_INPUT_F,
+    EXACT_INPUT_SURPRISE,
+    EXACT_EXTRA_INPUTS
+};
 
 static inline enum exact_latent exact_latent_of(size_t input) {
     return input == EXACT_INPUT_F ? EXACT_F : (enum exact_latent)input;

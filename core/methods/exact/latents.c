@@ -10,8 +10,9 @@ struct listing {
 
 static void add(struct listing *listing, const double *value, double curvature, double center,
                 double deviation) {
-    listing->slots[listing->count++] = (struct exact_slot){
-        (size_t)(value - (const double *)listing->values), curvature, center, 1 / (deviation * deviation)};
+    listing->slots[listing->count++] =
+        (struct exact_slot){(size_t)(value - (const double *)listing->values), curvature, center,
+                            1 / (deviation * deviation)};
 }
 
 static void list_axis(struct listing *listing, const struct exact_axis_values *axis,
@@ -57,8 +58,8 @@ static void list_ordered(struct listing *listing, const struct exact_column_valu
         add(listing, &values->sharpness, 1.2, 0.3, 0.7);
     }
     if (bins > 2 && form->has_tails) {
- add(listing, &values->wildness, 0.03, 0, 1.5);
-}
+        add(listing, &values->wildness, 0.03, 0, 1.5);
+    }
     if (bins > 2 && form->is_curved) {
         add(listing, &values->spread, 1, 0, 0.7);
     }
@@ -85,14 +86,16 @@ size_t exact_list_slots(struct exact_slot *slots, const struct exact_latents *la
         const struct exact_form *form = &latents->forms[b];
         const struct exact_block *block = &evidence->outline.blocks[b];
         list_axis(&listing, &values->axes[b][0], form->shapes[0], latents->sees_treatment);
-        list_axis(&listing, &values->axes[b][1], form->shapes[1], latents->sees_treatment && b == EXACT_Q);
+        list_axis(&listing, &values->axes[b][1], form->shapes[1],
+                  latents->sees_treatment && b == EXACT_Q);
         for (size_t j = 0; exact_has_block(latents, b) && j < block->column_count; j++) {
             size_t bins = block->binnings[j].bins;
             if (exact_is_nominal(&block->binnings[j])) {
                 list_categories(&listing, &values->columns[b][j], &evidence->columns[b][j], bins,
                                 form->shapes[1] == EXACT_ABSENT ? 1 : 2);
             } else {
-                list_ordered(&listing, &values->columns[b][j], &evidence->columns[b][j], form, j, bins);
+                list_ordered(&listing, &values->columns[b][j], &evidence->columns[b][j], form, j,
+                             bins);
             }
         }
     }
@@ -123,8 +126,8 @@ static void set_loading(struct exact_column_values *values, const struct exact_c
     }
 }
 
-void exact_start_block(struct exact_latents *latents, const struct exact_evidence *evidence, size_t b,
-                       struct exact_form form, double angle) {
+void exact_start_block(struct exact_latents *latents, const struct exact_evidence *evidence,
+                       size_t b, struct exact_form form, double angle) {
     const struct exact_block *block = &evidence->outline.blocks[b];
     latents->forms[b] = form;
     for (size_t axis = 0; axis < 2; axis++) {
@@ -147,8 +150,8 @@ void exact_start_block(struct exact_latents *latents, const struct exact_evidenc
     }
 }
 
-void exact_reshape_axis(struct exact_latents *latents, const struct exact_evidence *evidence, size_t b,
-                        size_t axis, enum exact_shape shape) {
+void exact_reshape_axis(struct exact_latents *latents, const struct exact_evidence *evidence,
+                        size_t b, size_t axis, enum exact_shape shape) {
     const struct exact_block *block = &evidence->outline.blocks[b];
     bool is_new = latents->forms[b].shapes[axis] == EXACT_ABSENT;
     latents->forms[b].shapes[axis] = shape;

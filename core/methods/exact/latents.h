@@ -35,9 +35,9 @@ struct exact_column_values {
     double spread;
     double sharpness;
     double shift;
-    double wildness; /* sets the chance that the noise is three times as large */
-    double gaps[EXACT_MOST_BINS];                 /* logs, relative to the gaps of normal scores */
-    double logits[EXACT_MOST_CATEGORY_BINS][3];   /* a category's intercept and two slopes */
+    double wildness;              /* sets the chance that the noise is three times as large */
+    double gaps[EXACT_MOST_BINS]; /* logs, relative to the gaps of normal scores */
+    double logits[EXACT_MOST_CATEGORY_BINS][3]; /* a category's intercept and two slopes */
 };
 
 /* Also the type of the gradient. Nothing but doubles. */
@@ -51,7 +51,7 @@ struct exact_values {
 struct exact_form {
     enum exact_shape shapes[2]; /* a block whose first is absent is left out, columns and all */
     bool is_curved;             /* the columns have `curve` and `spread` */
-    bool has_tails; /* the columns have `wildness` */
+    bool has_tails;             /* the columns have `wildness` */
     bool is_pinned;             /* the loadings and sharpness are held where they are */
     bool is_flexible[EXACT_MOST_COLUMNS];
 };
@@ -90,12 +90,12 @@ size_t exact_list_slots(struct exact_slot *slots, const struct exact_latents *la
 void exact_latents_clear(struct exact_latents *latents, const struct exact_evidence *evidence);
 
 /* Gives block `b` that form, and a first guess from its principal components turned by `angle`. */
-void exact_start_block(struct exact_latents *latents, const struct exact_evidence *evidence, size_t b,
-                       struct exact_form form, double angle);
+void exact_start_block(struct exact_latents *latents, const struct exact_evidence *evidence,
+                       size_t b, struct exact_form form, double angle);
 
 /* Changes one axis's shape, and keeps the loadings. */
-void exact_reshape_axis(struct exact_latents *latents, const struct exact_evidence *evidence, size_t b,
-                        size_t axis, enum exact_shape shape);
+void exact_reshape_axis(struct exact_latents *latents, const struct exact_evidence *evidence,
+                        size_t b, size_t axis, enum exact_shape shape);
 
 void exact_swap_axes(struct exact_latents *latents, size_t b);
 void exact_copy_block(struct exact_latents *to, const struct exact_latents *from, size_t b);

@@ -33,8 +33,8 @@ struct exact_likelihood *exact_likelihood_create(struct dl_arena *arena,
     if (!likelihood || !tables || !parts) {
         return NULL;
     }
-    *likelihood =
-        (struct exact_likelihood){latents, evidence, effort, evidence->rows, tables, parts, part_count};
+    *likelihood = (struct exact_likelihood){latents, evidence, effort,    evidence->rows,
+                                            tables,  parts,    part_count};
     likelihood->rows.arm = latents->sees_treatment ? evidence->rows.arm : NULL;
     for (size_t i = 0; i < part_count; i++) {
         parts[i].posterior = exact_posterior_create(arena, &tables->grid, effort.rows);
@@ -49,7 +49,8 @@ static enum dl_status sum_part(size_t index, void *payload, struct dl_error *err
     struct part *part = &likelihood->parts[index];
     size_t end = (index + 1) * likelihood->effort.rows / likelihood->part_count;
     exact_counts_clear(&part->counts);
-    for (size_t row = index * likelihood->effort.rows / likelihood->part_count; row < end; row += EXACT_BATCH) {
+    for (size_t row = index * likelihood->effort.rows / likelihood->part_count; row < end;
+         row += EXACT_BATCH) {
         exact_infer(&part->posterior, grid, &likelihood->rows, row, end);
         exact_counts_add(&part->counts, &part->posterior, grid, &likelihood->rows);
     }
@@ -57,16 +58,19 @@ static enum dl_status sum_part(size_t index, void *payload, struct dl_error *err
 }
 
 enum dl_status exact_likelihood_evaluate(double *log_likelihood, struct exact_values *gradient,
-                                         struct exact_likelihood *likelihood, struct dl_error *error) {
+                                         struct exact_likelihood *likelihood,
+                                         struct dl_error *error) {
     exact_tables_forward(likelihood->tables, likelihood->latents, likelihood->evidence);
-    if (dl_parallel_for(likelihood->effort.cores, likelihood->part_count, sum_part, likelihood, error)) {
+    if (dl_parallel_for(likelihood->effort.cores, likelihood->part_count, sum_part, likelihood,
+                        error)) {
         return error->status;
     }
     struct exact_counts *counts = &likelihood->parts[0].counts;
     for (size_t i = 1; i < likelihood->part_count; i++) {
         exact_counts_merge(counts, &likelihood->parts[i].counts);
     }
-    exact_tables_backward(gradient, likelihood->tables, counts, likelihood->latents, likelihood->evidence);
+    exact_tables_backward(gradient, likelihood->tables, counts, likelihood->latents,
+                          likelihood->evidence);
     *log_likelihood = counts->log_likelihood;
     return DL_OK;
 }
@@ -101,7 +105,8 @@ static enum dl_status objective(double *loss, double *gradient, const double *po
         const struct exact_slot *slot = &climb->slots[i];
         double distance = point[i] * climb->units[i] - slot->center;
         *loss += slot->precision * distance * distance / 2;
-        gradient[i] = (slot->precision * distance - *exact_value_at(&climb->gradient, slot)) * climb->units[i];
+        gradient[i] = (slot->precision * distance - *exact_value_at(&climb->gradient, slot)) *
+                      climb->units[i];
         *loss = isfinite(gradient[i]) ? *loss : INFINITY;
     }
     return DL_OK;
@@ -110,7 +115,8 @@ static enum dl_status objective(double *loss, double *gradient, const double *po
 enum dl_status exact_maximise(struct exact_latents *latents, const struct exact_evidence *evidence,
                               struct exact_effort effort, struct dl_error *error) {
     struct dl_arena arena = {0};
-    struct exact_likelihood *likelihood = exact_likelihood_create(&arena, latents, evidence, effort);
+    struct exact_likelihood *likelihood =
+        exact_likelihood_create(&arena, latents, evidence, effort);
     struct climb *climb = dl_arena_array(&arena, 1, sizeof *climb);
     if (!likelihood || !climb) {
         dl_arena_release(&arena);
@@ -126,7 +132,8 @@ enum dl_status exact_maximise(struct exact_latents *latents, const struct exact_
     }
     struct dl_descent descent = {climb->count, MOST_STEPS, effort.tolerance, objective, climb};
     double loss = 0;
-    enum dl_status status = climb->count ? dl_minimise(&loss, climb->point, &descent, error) : DL_OK;
+    enum dl_status status =
+        climb->count ? dl_minimise(&loss, climb->point, &descent, error) : DL_OK;
     move_to(climb, climb->point);
     latents->deviance = 2 * loss;
     latents->parameter_count = climb->count;

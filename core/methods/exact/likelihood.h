@@ -5,8 +5,8 @@
 #include "core/methods/exact/tables.h"
 
 struct exact_effort {
-    size_t rows; /* the first so many */
-    double tolerance; /* in nats */
+    size_t rows;            /* the first so many */
+    double tolerance;       /* in nats */
     struct dl_cores *cores; /* may be NULL */
 };
 
@@ -21,7 +21,8 @@ struct exact_likelihood *exact_likelihood_create(struct dl_arena *arena,
 
 /* At the present values of the latents that it was created with. */
 enum dl_status exact_likelihood_evaluate(double *log_likelihood, struct exact_values *gradient,
-                                         struct exact_likelihood *likelihood, struct dl_error *error);
+                                         struct exact_likelihood *likelihood,
+                                         struct dl_error *error);
 
 /* Moves the free parameters to the nearest maximum, and sets the deviance and their count. */
 enum dl_status exact_maximise(struct exact_latents *latents, const struct exact_evidence *evidence,

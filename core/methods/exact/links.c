@@ -27,10 +27,12 @@ static void place_thresholds(struct probit *probit, const struct exact_link *lin
     bool is_raw = !link->is_flexible && binning->bins > 2;
     probit->edges = binning->bins - 1;
     probit->middle = probit->edges / 2;
-    double threshold = link->values->shift + (is_raw ? binning->cuts[probit->middle] : normal[probit->middle]);
+    double threshold =
+        link->values->shift + (is_raw ? binning->cuts[probit->middle] : normal[probit->middle]);
     for (size_t e = 1; e < probit->edges; e++) {
-        probit->gaps[e] = is_raw ? binning->cuts[e] - binning->cuts[e - 1]
-                                 : (normal[e] - normal[e - 1]) * exp(fmin(link->values->gaps[e], 8));
+        probit->gaps[e] = is_raw
+                              ? binning->cuts[e] - binning->cuts[e - 1]
+                              : (normal[e] - normal[e - 1]) * exp(fmin(link->values->gaps[e], 8));
         threshold -= e <= probit->middle ? probit->gaps[e] : 0;
     }
     for (size_t e = 0; e < probit->edges; e++) {
@@ -49,7 +51,9 @@ DL_INLINE void prepare_probit(struct probit *probit, const struct exact_link *li
     float spread = (float)values->spread;
     float sharpness = (float)values->sharpness;
     place_thresholds(probit, link);
-    probit->wild_share = link->has_tails && probit->edges > 1 ? (float)(1 / (1 + WILD_ODDS_AGAINST * exp(-values->wildness))) : 0;
+    probit->wild_share = link->has_tails && probit->edges > 1
+                             ? (float)(1 / (1 + WILD_ODDS_AGAINST * exp(-values->wildness)))
+                             : 0;
 #pragma omp simd
     for (size_t cell = 0; cell < link->block->cells; cell++) {
         probit->means[cell] = first * u[cell] + second * v[cell] + curve * (u[cell] * u[cell] - 1);
@@ -57,12 +61,15 @@ DL_INLINE void prepare_probit(struct probit *probit, const struct exact_link *li
     }
 }
 
-/* Sets chances[cells] to the normal chance of lying below an edge, with noise `stretch` times as large. */
-DL_INLINE void chance_below(float *chances, const struct probit *probit, size_t edge, float stretch, size_t cells) {
+/* Sets chances[cells] to the normal chance of lying below an edge, with noise `stretch` times as
+ * large. */
+DL_INLINE void chance_below(float *chances, const struct probit *probit, size_t edge, float stretch,
+                            size_t cells) {
     /* In two loops, or the compiler folds the clamp into branches around the call. */
 #pragma omp simd
     for (size_t cell = 0; cell < cells; cell++) {
-        float score = (probit->thresholds[edge] - probit->means[cell]) * probit->sharpness[cell] * (1 / stretch);
+        float score = (probit->thresholds[edge] - probit->means[cell]) * probit->sharpness[cell] *
+                      (1 / stretch);
         chances[cell] = -(float)M_SQRT1_2 * dl_clampf(score, -LARGEST_SCORE, LARGEST_SCORE);
     }
 #pragma omp simd
@@ -71,8 +78,10 @@ DL_INLINE void chance_below(float *chances, const struct probit *probit, size_t 
     }
 }
 
-/* Sets excess[cells] to what wild noise adds to that chance, and tame[cells] to the chance itself. */
-DL_INLINE void chances_below(float *tame, float *excess, const struct probit *probit, size_t edge, size_t cells) {
+/* Sets excess[cells] to what wild noise adds to that chance, and tame[cells] to the chance itself.
+ */
+DL_INLINE void chances_below(float *tame, float *excess, const struct probit *probit, size_t edge,
+                             size_t cells) {
     chance_below(tame, probit, edge, 1, cells);
     if (probit->wild_share > 0) {
         chance_below(excess, probit, edge, WILD_STRETCH, cells);
@@ -135,7 +144,8 @@ DL_VECTORISED static void probit_backward(struct exact_column_values *gradient,
 #pragma omp simd reduction(+ : sum)
         for (size_t cell = 0; cell < cells; cell++) {
             float score = (probit.thresholds[e] - probit.means[cell]) * probit.sharpness[cell];
-            float wild = dl_bounded_expf(-0.5F / (WILD_STRETCH * WILD_STRETCH) * score * score) / WILD_STRETCH;
+            float wild = dl_bounded_expf(-0.5F / (WILD_STRETCH * WILD_STRETCH) * score * score) /
+                         WILD_STRETCH;
             float tame = dl_bounded_expf(-0.5F * score * score);
             float density = 0.39894228F * (tame + probit.wild_share * (wild - tame));
             float d_score = (ratios[cell] - ratios[cells + cell]) * density;
@@ -147,7 +157,8 @@ DL_VECTORISED static void probit_backward(struct exact_column_values *gradient,
         d_up_to[e] = gradient->shift;
     }
     for (size_t e = 1; e < probit.edges; e++) {
-        gradient->gaps[e] = probit.gaps[e] * ((e > probit.middle ? gradient->shift : 0) - d_up_to[e - 1]);
+        gradient->gaps[e] =
+            probit.gaps[e] * ((e > probit.middle ? gradient->shift : 0) - d_up_to[e - 1]);
     }
     const struct exact_column_values *values = link->values;
     for (size_t cell = 0; cell < cells; cell++) {
@@ -170,8 +181,9 @@ static void softmax_forward(float *chances, const struct exact_link *link) {
         float total = 0;
         for (size_t bin = 0; bin < bins; bin++) {
             const double *logit = link->values->logits[bin];
-            chances[bin * block->cells + cell] = dl_bounded_expf(
-                (float)(logit[0] + logit[1] * block->places[0][cell] + logit[2] * block->places[1][cell]));
+            chances[bin * block->cells + cell] =
+                dl_bounded_expf((float)(logit[0] + logit[1] * block->places[0][cell] +
+                                        logit[2] * block->places[1][cell]));
             total += chances[bin * block->cells + cell];
         }
         for (size_t bin = 0; bin < bins; bin++) {
@@ -220,8 +232,9 @@ DL_VECTORISED void exact_link_forward(const struct exact_link *link) {
     }
 }
 
-DL_VECTORISED void exact_link_backward(struct exact_column_values *gradient, float *const d_places[2],
-                                       const struct exact_link *link, const float *counts) {
+DL_VECTORISED void exact_link_backward(struct exact_column_values *gradient,
+                                       float *const d_places[2], const struct exact_link *link,
+                                       const float *counts) {
     const struct exact_binning *binning = &link->block->binnings[link->j];
     const float *chances = link->block->chances[link->j];
     float ratios[EXACT_MOST_BINS * EXACT_MOST_CELLS];
@@ -230,5 +243,6 @@ DL_VECTORISED void exact_link_backward(struct exact_column_values *gradient, flo
         ratios[at] = (float)binning->bins * counts[at] / chances[at];
     }
     *gradient = (struct exact_column_values){0};
-    (exact_is_nominal(binning) ? softmax_backward : probit_backward)(gradient, d_places, link, ratios);
+    (exact_is_nominal(binning) ? softmax_backward : probit_backward)(gradient, d_places, link,
+                                                                     ratios);
 }

@@ -1,4 +1,5 @@
-/* The chances of one column's bins in each cell of its block, and their derivatives. For tables.c. */
+/* The chances of one column's bins in each cell of its block, and their derivatives. For tables.c.
+ */
 #ifndef DL_METHODS_EXACT_LINKS_H
 #define DL_METHODS_EXACT_LINKS_H
 

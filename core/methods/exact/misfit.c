@@ -30,7 +30,8 @@ void exact_misfit_note(struct exact_misfit *misfit, double excess, const char *n
     if (excess > misfit->excesses[0]) {
         snprintf(misfit->worst, sizeof misfit->worst, "\"%.*s\" %s%s%.*s%s",
                  dl_text_excerpt(dl_text_of(name)), name, finding, other ? " \"" : "",
-                 other ? dl_text_excerpt(dl_text_of(other)) : 0, other ? other : "", other ? "\"" : "");
+                 other ? dl_text_excerpt(dl_text_of(other)) : 0, other ? other : "",
+                 other ? "\"" : "");
     }
     blame(misfit, name, excess);
     if (other) {

@@ -1,4 +1,5 @@
-/* The ways in which the data contradict the roles, and the columns to blame. One thread at a time. */
+/* The ways in which the data contradict the roles, and the columns to blame. One thread at a time.
+ */
 #ifndef DL_METHODS_EXACT_MISFIT_H
 #define DL_METHODS_EXACT_MISFIT_H
 

@@ -28,7 +28,8 @@ static struct dl_glm base_model(struct dl_arena *arena, const struct exact_outco
     struct dl_glm glm = dl_glm_start(arena, &outcome->sample,
                                      frame->width + M_BIAS_KNOTS * m_bias.count + DL_MOST_SELECTED);
     for (size_t input = 0; input < EXACT_EXTRA_INPUTS; input++) {
-        add_inputs(&glm, (struct dl_span){schema->feature_count + input, outcome->adjustments >> input & 1});
+        add_inputs(&glm, (struct dl_span){schema->feature_count + input,
+                                          outcome->adjustments >> input & 1});
     }
     if (outcome->adjustments & EXACT_FOR_PROXIES) {
         add_inputs(&glm, schema->features_of[DL_ROLE_PROXY]);
@@ -46,14 +47,16 @@ static struct dl_glm base_model(struct dl_arena *arena, const struct exact_outco
 /* The bend that makes a log link, or 0 for an outcome that should not have one. */
 static double log_bend(const struct dl_study *study) {
     const struct dl_field *field = &study->schema.outcome;
-    double bend = field->kind == DL_FIELD_NUMBER && field->center > 0 ? field->scale / field->center : 0;
+    double bend =
+        field->kind == DL_FIELD_NUMBER && field->center > 0 ? field->scale / field->center : 0;
     for (size_t row = 0; bend > 0 && row < study->rows; row++) {
         bend = 1 + bend * study->outcome[row] < -1e-4 ? 0 : bend;
     }
     return bend > LEAST_VARIATION ? bend : 0;
 }
 
-/* Weights rows by the inverse of a power of their fitted mean, with the power that suits the residuals. */
+/* Weights rows by the inverse of a power of their fitted mean, with the power that suits the
+ * residuals. */
 static enum dl_status weigh_rows(struct dl_sample *sample, struct dl_arena *arena,
                                  const struct dl_glm *glm, double bend, struct dl_error *error) {
     size_t rows = sample->frame.rows;
@@ -86,9 +89,10 @@ static enum dl_status weigh_rows(struct dl_sample *sample, struct dl_arena *aren
     return DL_OK;
 }
 
-/* Sets the weights, and grows the model under the straight link and the log link, keeping the better. */
-static enum dl_status choose_link(struct exact_outcome *outcome, struct dl_arena *arena, double bend,
-                                  struct dl_error *error) {
+/* Sets the weights, and grows the model under the straight link and the log link, keeping the
+ * better. */
+static enum dl_status choose_link(struct exact_outcome *outcome, struct dl_arena *arena,
+                                  double bend, struct dl_error *error) {
     struct dl_sample *sample = &outcome->sample;
     struct dl_glm *straight = &outcome->sparse;
     struct dl_glm bent = dl_glm_copy(arena, straight, straight->capacity - straight->count);
@@ -136,10 +140,11 @@ enum dl_status exact_outcome_fit(struct exact_outcome *outcome, struct dl_arena 
                                  bool grows, struct dl_error *error) {
     const struct dl_study *study = question->study;
     outcome->adjustments = adjustments;
-    outcome->sample = (struct dl_sample){.frame = exact_frame_with(question->inference, adjustments),
-                                         .target = study->outcome,
-                                         .is_binary = study->schema.outcome.kind == DL_FIELD_BINARY,
-                                         .stop = question->stop};
+    outcome->sample =
+        (struct dl_sample){.frame = exact_frame_with(question->inference, adjustments),
+                           .target = study->outcome,
+                           .is_binary = study->schema.outcome.kind == DL_FIELD_BINARY,
+                           .stop = question->stop};
     outcome->sparse = base_model(arena, outcome, &study->schema);
     double bend = grows ? log_bend(study) : 0;
     if (bend > 0 ? choose_link(outcome, arena, bend, error)

@@ -1,5 +1,5 @@
-/* Step 2: the outcome's mean, averaged over each row's posterior. It assumes nothing of the outcome's
- * noise, so the latents cannot bend to fit that. An outcome belongs to one thread. */
+/* Step 2: the outcome's mean, averaged over each row's posterior. It assumes nothing of the
+ * outcome's noise, so the latents cannot bend to fit that. An outcome belongs to one thread. */
 #ifndef DL_METHODS_EXACT_OUTCOME_H
 #define DL_METHODS_EXACT_OUTCOME_H
 

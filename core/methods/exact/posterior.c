@@ -18,7 +18,8 @@ struct exact_posterior exact_posterior_create(struct dl_arena *arena, const stru
     for (size_t b = 0; b < EXACT_BLOCKS; b++) {
         const struct exact_block *block = &grid->blocks[b];
         size_t by_face = block->faces * EXACT_BATCH;
-        posterior.cells[b] = dl_arena_array(arena, dl_min(most, EXACT_BATCH) * block->cells, sizeof(float));
+        posterior.cells[b] =
+            dl_arena_array(arena, dl_min(most, EXACT_BATCH) * block->cells, sizeof(float));
         posterior.faces[b] = dl_arena_array(arena, by_face, sizeof(float));
         posterior.surprises[b] = dl_arena_array(arena, by_face, sizeof(float));
         posterior.gains[b] = dl_arena_array(arena, by_face, sizeof(float));
@@ -33,8 +34,8 @@ DL_INLINE float total_of(const lanes *sum) {
            (((*sum)[2] + (*sum)[6]) + ((*sum)[3] + (*sum)[7]));
 }
 
-/* cells = from times the chances of the row's bins in up to four columns, scaled to sum to 1. Returns
- * the sum before that. */
+/* cells = from times the chances of the row's bins in up to four columns, scaled to sum to 1.
+ * Returns the sum before that. */
 DL_INLINE float multiply_columns(lanes *cells, const lanes *from, const struct exact_block *block,
                                  const uint8_t *const *bins, size_t column, size_t row) {
     size_t vectors = block->cells / EXACT_VECTOR;
@@ -58,8 +59,9 @@ DL_INLINE float multiply_columns(lanes *cells, const lanes *from, const struct e
     return total;
 }
 
-DL_VECTORISED static void look_up(struct exact_posterior *posterior, const struct exact_block *block,
-                                  const uint8_t *const *bins, size_t b) {
+DL_VECTORISED static void look_up(struct exact_posterior *posterior,
+                                  const struct exact_block *block, const uint8_t *const *bins,
+                                  size_t b) {
     size_t n = posterior->n;
     size_t vectors = block->cells / EXACT_VECTOR;
     lanes *cells = (lanes *)posterior->cells[b];
@@ -70,7 +72,8 @@ DL_VECTORISED static void look_up(struct exact_posterior *posterior, const struc
         float totals[EXACT_BATCH];
         for (size_t i = 0; i < n; i++) {
             const lanes *from = column ? cells + i * vectors : (const lanes *)block->prior;
-            totals[i] = multiply_columns(cells + i * vectors, from, block, bins, column, posterior->first + i);
+            totals[i] = multiply_columns(cells + i * vectors, from, block, bins, column,
+                                         posterior->first + i);
         }
 #pragma omp simd
         for (size_t i = 0; i < n; i++) {
@@ -137,8 +140,8 @@ static const float *driver_of(const struct exact_rows *rows, size_t d) {
     return d == 1 ? rows->index : rows->tilts[d - 2];
 }
 
-/* Sets each face's gain to the chance of the row's arm given that face, and its surprise to the mean
- * of that chance times its complement. */
+/* Sets each face's gain to the chance of the row's arm given that face, and its surprise to the
+ * mean of that chance times its complement. */
 DL_VECTORISED static void couple(struct exact_posterior *posterior, const struct exact_grid *grid,
                                  const struct exact_rows *rows) {
     const struct exact_block *blocks = grid->blocks;
@@ -189,8 +192,8 @@ DL_VECTORISED static void couple(struct exact_posterior *posterior, const struct
 }
 
 /* Turns one block's cells and faces into posteriors given the arm too. */
-DL_VECTORISED static void condition(struct exact_posterior *posterior, const struct exact_block *block,
-                                    const float *arm, size_t b) {
+DL_VECTORISED static void condition(struct exact_posterior *posterior,
+                                    const struct exact_block *block, const float *arm, size_t b) {
     size_t n = posterior->n;
     float *gains = posterior->gains[b];
     for (size_t at = 0; at < block->faces * EXACT_BATCH; at += EXACT_BATCH) {
@@ -201,8 +204,8 @@ DL_VECTORISED static void condition(struct exact_posterior *posterior, const str
             posterior->faces[b][at + i] *= gains[at + i];
         }
     }
-    /* Transposed for the whole batch first, since a vector cannot be loaded at once from stores that
-     * are still under way. */
+    /* Transposed for the whole batch first, since a vector cannot be loaded at once from stores
+     * that are still under way. */
     size_t across = block->lanes / EXACT_VECTOR;
     lanes by_row[EXACT_BATCH * EXACT_MOST_LANES / EXACT_VECTOR];
     memset(by_row, 0, n * across * sizeof *by_row);
@@ -241,7 +244,8 @@ DL_VECTORISED void exact_infer(struct exact_posterior *posterior, const struct e
     for (size_t at = 0; at < grid->blocks[EXACT_Q].faces * EXACT_BATCH; at += EXACT_BATCH) {
 #pragma omp simd
         for (size_t i = 0; i < n; i++) {
-            posterior->arm_chance[i] += posterior->faces[EXACT_Q][at + i] * posterior->gains[EXACT_Q][at + i];
+            posterior->arm_chance[i] +=
+                posterior->faces[EXACT_Q][at + i] * posterior->gains[EXACT_Q][at + i];
         }
     }
 #pragma omp simd
@@ -388,7 +392,8 @@ DL_VECTORISED static void count_bins(struct exact_counts *counts,
 
 DL_VECTORISED static void count_tilts(struct exact_counts *counts,
                                       const struct exact_posterior *posterior,
-                                      const struct exact_grid *grid, const struct exact_rows *rows) {
+                                      const struct exact_grid *grid,
+                                      const struct exact_rows *rows) {
     const struct exact_block *block = &grid->blocks[EXACT_Q];
     size_t n = posterior->n;
     float shifts[EXACT_BATCH] = {0}; /* each row's posterior mean of Z, less its prior mean */
@@ -425,7 +430,8 @@ DL_VECTORISED void exact_counts_add(struct exact_counts *counts,
     float surprises[EXACT_BATCH] = {0};
     for (size_t b = 0; b < EXACT_BLOCKS; b++) {
         count_bins(counts, posterior, &grid->blocks[b], rows->bins[b], b);
-        for (size_t at = 0, face = 0; rows->arm && face < grid->blocks[b].faces; face++, at += EXACT_BATCH) {
+        for (size_t at = 0, face = 0; rows->arm && face < grid->blocks[b].faces;
+             face++, at += EXACT_BATCH) {
             float pull = dot(posterior->faces[b] + at, posterior->surprises[b] + at, n);
             counts->pull[b][face] += pull;
             counts->drivers[0] += b == EXACT_Q ? pull : 0;

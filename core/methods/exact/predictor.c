@@ -11,8 +11,9 @@ struct exact_predictor {
 
 enum dl_status exact_export(struct dl_tensors *tensors, const struct exact_grid *grid,
                             const struct dl_glm *outcome, struct dl_error *error) {
-    return exact_grid_export(tensors, grid, error) ? error->status
-                                                   : dl_glm_export(tensors, "outcome", outcome, error);
+    return exact_grid_export(tensors, grid, error)
+               ? error->status
+               : dl_glm_export(tensors, "outcome", outcome, error);
 }
 
 enum dl_status exact_open(const void **predictor, struct dl_arena *arena,
@@ -25,7 +26,8 @@ enum dl_status exact_open(const void **predictor, struct dl_arena *arena,
     *predictor = opened;
     opened->width = schema->feature_count;
     if (exact_grid_import(&opened->grid, arena, schema, tensors, error) ||
-        dl_glm_import(&opened->outcome, arena, tensors, "outcome", opened->width + EXACT_INPUT_SURPRISE, error)) {
+        dl_glm_import(&opened->outcome, arena, tensors, "outcome",
+                      opened->width + EXACT_INPUT_SURPRISE, error)) {
         return error->status;
     }
     for (size_t t = 0; t < opened->outcome.count; t++) {
@@ -36,10 +38,12 @@ enum dl_status exact_open(const void **predictor, struct dl_arena *arena,
 }
 
 static enum dl_status predict(float *outcomes, struct dl_arena *arena,
-                              const struct exact_predictor *model, const float *features, size_t count,
-                              struct dl_error *error) {
-    struct dl_frame columns = dl_frame_of_rows(arena, features, count, model->width, NULL, model->width);
-    struct exact_rows rows = exact_rows_of(arena, &model->grid, features, model->width, columns.columns, count);
+                              const struct exact_predictor *model, const float *features,
+                              size_t count, struct dl_error *error) {
+    struct dl_frame columns =
+        dl_frame_of_rows(arena, features, count, model->width, NULL, model->width);
+    struct exact_rows rows =
+        exact_rows_of(arena, &model->grid, features, model->width, columns.columns, count);
     float *means = dl_arena_array(arena, count, sizeof *means);
     struct exact_inference inference;
     if (exact_infer_all(&inference, arena, &model->grid, &rows, &columns, NULL, error) != DL_OK) {

@@ -1,5 +1,5 @@
-/* Both potential outcomes of a row, averaged over its latents given its covariates alone, so that it
- * gets the same values stored or sent again. Threads may share a predictor. */
+/* Both potential outcomes of a row, averaged over its latents given its covariates alone, so that
+ * it gets the same values stored or sent again. Threads may share a predictor. */
 #ifndef DL_METHODS_EXACT_PREDICTOR_H
 #define DL_METHODS_EXACT_PREDICTOR_H
 

@@ -25,7 +25,8 @@ static enum dl_status pass_over_rows(double *log_likelihood, const struct exact_
     if (!tables) {
         return dl_fail_memory(error);
     }
-    struct exact_posterior posterior = exact_posterior_create(arena, &tables->grid, sensitivity->rows);
+    struct exact_posterior posterior =
+        exact_posterior_create(arena, &tables->grid, sensitivity->rows);
     if (arena->failed) {
         return dl_fail_memory(error);
     }
@@ -81,10 +82,10 @@ static enum dl_status nudge_task(size_t index, void *payload, struct dl_error *e
     return status;
 }
 
-enum dl_status exact_sensitivity_create(struct exact_sensitivity *sensitivity, struct dl_arena *arena,
-                                        const struct exact_latents *latents,
-                                        const struct exact_evidence *evidence, struct dl_cores *cores,
-                                        struct dl_error *error) {
+enum dl_status exact_sensitivity_create(struct exact_sensitivity *sensitivity,
+                                        struct dl_arena *arena, const struct exact_latents *latents,
+                                        const struct exact_evidence *evidence,
+                                        struct dl_cores *cores, struct dl_error *error) {
     struct sweep *sweep = dl_arena_array(arena, 1, sizeof *sweep);
     if (!sweep) {
         return dl_fail_memory(error);
@@ -106,7 +107,8 @@ enum dl_status exact_sensitivity_create(struct exact_sensitivity *sensitivity, s
     sweep->evidence = evidence;
     sweep->base_likelihood = dl_arena_array(arena, rows, sizeof(double));
     sweep->base_moments = exact_moments_create(arena, shift_rows);
-    if (pass_over_rows(sweep->base_likelihood, &sweep->base_moments, arena, latents, sweep, error) ||
+    if (pass_over_rows(sweep->base_likelihood, &sweep->base_moments, arena, latents, sweep,
+                       error) ||
         dl_parallel_for(cores, count, nudge_task, sweep, error)) {
         return error->status;
     }
@@ -147,7 +149,8 @@ double exact_moment_test(const struct exact_sensitivity *sensitivity, const doub
     for (size_t row = 0; row < rows; row++) {
         sum += moments[row];
     }
-    /* The floor on the variance covers a moment that the scores span, whose rest is only rounding. */
+    /* The floor on the variance covers a moment that the scores span, whose rest is only rounding.
+     */
     double variance = 1.02 * dl_dot(moments, moments, rows) + 1e-9;
     for (size_t p = 0; p < sensitivity->count; p++) {
         double overlap = dl_dot(sensitivity->scores + p * rows, moments, rows);

@@ -20,10 +20,10 @@ struct exact_sensitivity {
 };
 
 /* Lives in `arena`. `cores` may be NULL. */
-enum dl_status exact_sensitivity_create(struct exact_sensitivity *sensitivity, struct dl_arena *arena,
-                                        const struct exact_latents *latents,
-                                        const struct exact_evidence *evidence, struct dl_cores *cores,
-                                        struct dl_error *error);
+enum dl_status exact_sensitivity_create(struct exact_sensitivity *sensitivity,
+                                        struct dl_arena *arena, const struct exact_latents *latents,
+                                        const struct exact_evidence *evidence,
+                                        struct dl_cores *cores, struct dl_error *error);
 
 /* The variance, from step 1, of the sum over the first shift_rows rows of each summary times its
  * weights[EXACT_SUMMARIES][shift_rows]. */

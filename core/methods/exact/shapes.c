@@ -31,9 +31,11 @@ static double cost_of(const struct exact_latents *latents, size_t b) {
     const struct exact_form *form = &latents->forms[b];
     double cost = latents->deviance + COST_OF_PARAMETER * (double)latents->parameter_count;
     if (b == EXACT_M) {
-        return cost + COST_OF_WIDENING * form->has_tails + COST_OF_REVEALING_F * (!exact_is_normal(form) + exact_is_classes(form));
+        return cost + COST_OF_WIDENING * form->has_tails +
+               COST_OF_REVEALING_F * (!exact_is_normal(form) + exact_is_classes(form));
     }
-    return cost + COST_OF_WIDENING * (form->is_curved + form->has_tails + (form->shapes[1] != EXACT_ABSENT));
+    return cost + COST_OF_WIDENING *
+                      (form->is_curved + form->has_tails + (form->shapes[1] != EXACT_ABSENT));
 }
 
 static size_t rows_of(const struct search *search) {
@@ -62,7 +64,8 @@ static bool try_afresh(struct search *search, enum exact_shape first, enum exact
     exact_latents_clear(&search->trial, search->evidence);
     /* The treatment stays out where it can. Then one fit serves both ways to label L and F, and a
      * proxy that acts on the treatment cannot pass for a second Z. */
-    search->trial.sees_treatment = search->b == EXACT_Q && search->evidence->outline.blocks[EXACT_Q].column_count < 3;
+    search->trial.sees_treatment =
+        search->b == EXACT_Q && search->evidence->outline.blocks[EXACT_Q].column_count < 3;
     exact_start_block(&search->trial, search->evidence, search->b, form, angle);
     return judge(search);
 }
@@ -147,7 +150,8 @@ static void search_m_bias(struct search *search) {
 }
 
 /* Whether Pearson's test finds the column's bins at odds with their chances under the model. */
-static bool has_other_margin(const struct search *search, const struct exact_block *block, size_t j) {
+static bool has_other_margin(const struct search *search, const struct exact_block *block,
+                             size_t j) {
     size_t bins = block->binnings[j].bins;
     double counts[EXACT_MOST_BINS + 1] = {0};
     for (size_t row = 0; row < rows_of(search); row++) {
@@ -165,7 +169,8 @@ static bool has_other_margin(const struct search *search, const struct exact_blo
     return statistic > (double)bins + 4 * sqrt((double)bins) + 4;
 }
 
-/* Makes flexible the columns whose margins the best model misses, and says whether there were any. */
+/* Makes flexible the columns whose margins the best model misses, and says whether there were any.
+ */
 static bool loosen_columns(struct search *search) {
     struct dl_arena arena = {0};
     struct exact_tables *tables = exact_tables_create(&arena, search->best, search->evidence);
@@ -197,7 +202,8 @@ static void search_block(struct search *search) {
     size_t b = search->b;
     size_t columns = search->evidence->outline.blocks[b].column_count;
     for (size_t j = 0; j < columns; j++) {
-        search->form.is_flexible[j] = columns == 1 || search->evidence->columns[b][j].is_far_from_normal;
+        search->form.is_flexible[j] =
+            columns == 1 || search->evidence->columns[b][j].is_far_from_normal;
     }
     /* Any shape fits one column, so it can show none. */
     if (columns == 1) {
@@ -205,8 +211,10 @@ static void search_block(struct search *search) {
         return;
     }
     for (size_t round = 0; round < 4 && search->status == DL_OK; round++) {
-        /* Heavy tails come first, because flexible thresholds would hide them without mending them. */
-        if (round > 0 && !(!search->form.has_tails && adopt_tails(search)) && !loosen_columns(search)) {
+        /* Heavy tails come first, because flexible thresholds would hide them without mending them.
+         */
+        if (round > 0 && !(!search->form.has_tails && adopt_tails(search)) &&
+            !loosen_columns(search)) {
             return;
         }
         search->best->deviance = INFINITY;

@@ -34,8 +34,9 @@ static enum dl_status run_task(size_t index, void *payload, struct dl_error *err
         return error->status;
     }
     double rows = (double)stage->effort.rows;
-    dl_run_report(stage->run, (struct dl_progress){stage->fraction, stage->name, index + 1,
-                                                   rows > 0 ? model->deviance / 2 / rows : NAN, NAN});
+    dl_run_report(stage->run,
+                  (struct dl_progress){stage->fraction, stage->name, index + 1,
+                                       rows > 0 ? model->deviance / 2 / rows : NAN, NAN});
     return dl_run_keep(stage->run, name, model, sizeof *model, error);
 }
 
@@ -53,12 +54,16 @@ enum dl_status exact_fit_latents(struct exact_latents labellings[2], size_t *cou
         exact_pin_reliability(&labellings[0], EXACT_LEAST_RELIABILITY);
     }
     /* A fit can turn two normal latents into each other, but not two of any other shape. */
-    *count = exact_has_block(&labellings[0], EXACT_M) && !exact_is_normal(&labellings[0].forms[EXACT_M]) ? 2 : 1;
+    *count =
+        exact_has_block(&labellings[0], EXACT_M) && !exact_is_normal(&labellings[0].forms[EXACT_M])
+            ? 2
+            : 1;
     if (*count == 2) {
         labellings[1] = labellings[0];
         exact_swap_axes(&labellings[1], EXACT_M);
         stage.name = "labels";
-        stage.effort = (struct exact_effort){dl_min(evidence->fit_rows, LABELLING_ROWS), LABELLING_TOLERANCE, NULL};
+        stage.effort = (struct exact_effort){dl_min(evidence->fit_rows, LABELLING_ROWS),
+                                             LABELLING_TOLERANCE, NULL};
         stage.fraction = 0.4;
         if (dl_parallel_for(cores, 2, run_task, &stage, error) != DL_OK) {
             return error->status;

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-/* The points of a smooth latent: as many as the cells allow. A coarser grid than the posterior would
- * put ripples in it that the data do not have. */
+/* The points of a smooth latent: as many as the cells allow. A coarser grid than the posterior
+ * would put ripples in it that the data do not have. */
 static size_t count_points(const struct exact_form *form, size_t b, size_t axis) {
     if (form->shapes[axis] <= EXACT_MOST_CLASSES) {
         return form->shapes[axis];
@@ -34,8 +34,8 @@ static void axis_forward(struct exact_axis *axis, const struct exact_axis_values
         if (shape > EXACT_MOST_CLASSES) {
             double node = node_of(k, axis->count);
             axis->masses[k] = exp(-node * node / 2);
-            axis->places[k] =
-                node + values->places[0] * warp_basis(0, node) + values->places[1] * warp_basis(1, node);
+            axis->places[k] = node + values->places[0] * warp_basis(0, node) +
+                              values->places[1] * warp_basis(1, node);
         } else {
             axis->masses[k] = exp(fmin(fmax(values->masses[k], -20), 20));
             axis->places[k] = k + 1 == axis->count ? 1 : values->places[k] - (k == 0);
@@ -68,24 +68,28 @@ static void axis_backward(struct exact_axis_values *gradient, const struct exact
     }
     for (size_t k = 0; k < axis->count; k++) {
         double place = axis->places[k];
-        double d_raw = (d_places[k] - axis->masses[k] * (d_shift + d_stretch * place)) / axis->deviation;
+        double d_raw =
+            (d_places[k] - axis->masses[k] * (d_shift + d_stretch * place)) / axis->deviation;
         if (shape > EXACT_MOST_CLASSES) {
             gradient->places[0] += d_raw * warp_basis(0, node_of(k, axis->count));
             gradient->places[1] += d_raw * warp_basis(1, node_of(k, axis->count));
         } else {
             gradient->places[k] = d_raw;
             gradient->masses[k] =
-                d_masses[k] - axis->masses[k] * (d_shift * place + d_stretch * (place * place - 1) / 2);
+                d_masses[k] -
+                axis->masses[k] * (d_shift * place + d_stretch * (place * place - 1) / 2);
         }
     }
 }
 
 /* The cell of point `first` on axis 0 and point `second` on axis 1. */
 static size_t cell_of(const struct exact_tables *tables, size_t b, size_t first, size_t second) {
-    return first + second * (b == EXACT_Q ? tables->axes[b][0].count : tables->grid.blocks[b].lanes);
+    return first +
+           second * (b == EXACT_Q ? tables->axes[b][0].count : tables->grid.blocks[b].lanes);
 }
 
-struct exact_tables *exact_tables_create(struct dl_arena *arena, const struct exact_latents *latents,
+struct exact_tables *exact_tables_create(struct dl_arena *arena,
+                                         const struct exact_latents *latents,
                                          const struct exact_evidence *evidence) {
     struct exact_tables *tables = dl_arena_array(arena, 1, sizeof *tables);
     if (!tables) {
@@ -113,10 +117,12 @@ struct exact_tables *exact_tables_create(struct dl_arena *arena, const struct ex
     return arena->failed ? NULL : tables;
 }
 
-static struct exact_link link_of(const struct exact_tables *tables, const struct exact_latents *latents,
+static struct exact_link link_of(const struct exact_tables *tables,
+                                 const struct exact_latents *latents,
                                  const struct exact_evidence *evidence, size_t b, size_t j) {
-    return (struct exact_link){&tables->grid.blocks[b], j, &evidence->columns[b][j],
-                               &latents->values.columns[b][j], latents->forms[b].is_flexible[j], latents->forms[b].has_tails};
+    return (struct exact_link){&tables->grid.blocks[b],          j,
+                               &evidence->columns[b][j],         &latents->values.columns[b][j],
+                               latents->forms[b].is_flexible[j], latents->forms[b].has_tails};
 }
 
 void exact_tables_forward(struct exact_tables *tables, const struct exact_latents *latents,
@@ -168,8 +174,9 @@ static void block_backward(struct exact_values *gradient, const struct exact_tab
         *d_axis = (struct exact_axis_values){0};
         for (size_t face = 0; face < block->faces; face++) {
             d_axis->pull += counts->pull[b][face] * block->places[axis][face];
-            d_cells[axis][face] += (float)(counts->pull[b][face] * latents->values.axes[b][axis].pull +
-                                           (b == EXACT_Q && axis == 0 ? counts->tilted_places[face] : 0));
+            d_cells[axis][face] +=
+                (float)(counts->pull[b][face] * latents->values.axes[b][axis].pull +
+                        (b == EXACT_Q && axis == 0 ? counts->tilted_places[face] : 0));
         }
         double d_places[EXACT_MOST_POINTS] = {0};
         double d_masses[EXACT_MOST_POINTS] = {0};

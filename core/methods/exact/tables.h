@@ -22,7 +22,8 @@ struct exact_tables {
 };
 
 /* For models of this form. Lives in `arena`; NULL without memory. */
-struct exact_tables *exact_tables_create(struct dl_arena *arena, const struct exact_latents *latents,
+struct exact_tables *exact_tables_create(struct dl_arena *arena,
+                                         const struct exact_latents *latents,
                                          const struct exact_evidence *evidence);
 
 void exact_tables_forward(struct exact_tables *tables, const struct exact_latents *latents,

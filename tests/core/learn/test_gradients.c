@@ -49,7 +49,7 @@ START_TEST(an_mlp_of_any_depth) {
 END_TEST
 
 struct loss_case {
-    enum { GAUSSIAN, BERNOULLI, CATEGORICAL, LATENT } kind;
+    enum { GAUSSIAN, SQUARED, BERNOULLI, CATEGORICAL, LATENT } kind;
     float output[MOST_VALUES];
     float d_output[MOST_VALUES];
     float target[MOST_VALUES];
@@ -62,6 +62,8 @@ static double loss_of(void *payload) {
     switch (test->kind) {
     case GAUSSIAN:
         return dl_gaussian_loss(test->d_output, test->output, test->target, test->weight, N);
+    case SQUARED:
+        return dl_squared_loss(test->d_output, test->output, test->target, test->weight, N);
     case BERNOULLI:
         return dl_bernoulli_loss(test->d_output, test->output, test->target, test->weight, N);
     case CATEGORICAL:
@@ -79,7 +81,8 @@ static double loss_of(void *payload) {
 }
 
 START_TEST(each_likelihood_and_the_latent_draw) {
-    const size_t outputs[] = {[GAUSSIAN] = 2, [BERNOULLI] = 1, [CATEGORICAL] = 4, [LATENT] = 2};
+    const size_t outputs[] = {
+        [GAUSSIAN] = 2, [SQUARED] = 1, [BERNOULLI] = 1, [CATEGORICAL] = 4, [LATENT] = 2};
     struct dl_random random = dl_random_seed(6);
     for (unsigned kind = GAUSSIAN; kind <= LATENT; kind++) {
         struct loss_case test = {.kind = kind};

@@ -9,10 +9,14 @@ static const struct dl_host PLAIN_HOST = {0};
 
 static void ask_with(struct question *question, const struct dl_method *method,
                      const char *scenario, size_t rows) {
+    bool is_paper = strncmp(scenario, "paper", 5) == 0;
+    /* A small net, and fewer refits, keep the slowest method quick under sanitizers. */
+    const char *options = "'width': 8, 'replicates': 3, 'batch_size': 64, 'epochs': 20";
     char settings[256];
     snprintf(settings, sizeof settings,
-             "'method': '%s', 'proxies': ['q1', 'q2', 'q3'], 'm_bias': ['m1']%s", method->name,
-             strcmp(method->name, "dlrce") ? "" : ", 'options': {'width': 8, 'replicates': 3}");
+             "'method': '%s', 'proxies': ['q1', 'q2', 'q3'], 'm_bias': ['m1'%s], 'options': {%s}",
+             method->name, is_paper ? "" : ", 'm2', 'm3'",
+             strcmp(method->name, "dlrce") ? "" : options);
     struct dl_buffer csv = simulate(scenario, rows, 15);
     ask(question, dl_buffer_text(&csv), settings);
     dl_buffer_release(&csv);
@@ -84,15 +88,17 @@ START_TEST(stopping_and_resuming_on_more_cores_changes_no_bit) {
                                .payload = &interrupter};
         struct dl_buffer expected = train(&question, &host);
 
-        /* Only a fit that really resumes can finish in runs that are each a fraction of it. */
+        /* Each run gets further than the last, so the stops fall all along the fit. */
         struct dl_cores cores = {.total = 3, .busy = 1};
         struct dl_buffer checkpoint = {.limit = DL_MAX_CHECKPOINT_BYTES};
-        interrupter.reports_between_stops = interrupter.reports / 9 + 1;
+        size_t stride = interrupter.reports / 6 + 1;
         host.cores = &cores;
         size_t runs = 0;
         enum dl_status status = DL_STOPPED;
-        for (; status == DL_STOPPED && runs < 40; runs++) {
+        while (status == DL_STOPPED) {
             atomic_store(&interrupter.stop, false);
+            interrupter.reports = 0;
+            interrupter.reports_between_stops = ++runs * stride;
             host.snapshot = dl_buffer_text(&interrupter.snapshot);
             status = dl_train(&checkpoint, &question.study, &question.settings, &host, &last_error);
         }
@@ -141,7 +147,7 @@ START_TEST(a_checkpoint_that_lies_under_a_true_checksum_is_refused) {
             expect_code(rewrite_and_open(model), "damaged_checkpoint");
             memcpy(tensor->data, kept, size);
         }
-        model->schema.fields[0].has_missing = true;
+        model->schema.field_count--;
         expect_code(rewrite_and_open(model), "damaged_checkpoint");
         dl_model_destroy(model);
         dl_buffer_release(&checkpoint);
