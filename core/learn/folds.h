@@ -6,6 +6,11 @@
 
 enum { DL_MAX_FOLDS = 10 };
 
+/* Past 100,000 rows, half of them train a learner as well as most would. */
+static inline size_t dl_usual_folds(size_t rows) {
+    return rows > 100000 ? 2 : 5;
+}
+
 struct dl_folds {
     size_t count;
     size_t rows;

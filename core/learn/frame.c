@@ -16,7 +16,7 @@ double dl_sample_mean(const struct dl_sample *sample) {
 struct dl_frame dl_frame_of_rows(struct dl_arena *arena, const float *features, size_t rows,
                                  size_t stride, const int32_t *picked, size_t width) {
     struct dl_frame frame = {.rows = rows, .width = width};
-    frame.columns = dl_arena_array(arena, width + DL_SPARE_COLUMNS, sizeof *frame.columns);
+    frame.columns = dl_arena_array(arena, width, sizeof *frame.columns);
     float *values = dl_arena_array(arena, width * rows, sizeof *values);
     for (size_t first = 0; frame.columns && values && first < rows; first += BLOCK_ROWS) {
         for (size_t j = 0; j < width; j++) {

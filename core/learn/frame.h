@@ -6,7 +6,7 @@
 #include "core/base/arena.h"
 #include "core/math/parallel.h"
 
-enum { DL_MAX_HIDDEN = 3, DL_SPARE_COLUMNS = DL_MAX_HIDDEN + 1 };
+enum { DL_MAX_HIDDEN = 3 };
 
 /* An input that is known only by its distribution in each row. Its column holds the means. */
 struct dl_hidden {
@@ -53,8 +53,7 @@ static inline struct dl_sample dl_sample_capped(struct dl_sample sample, size_t 
 
 /* These copy into `arena`; check arena->failed before use. */
 
-/* From features[rows][stride]: the columns picked[width], or the first `width` if that is NULL.
- * There is room for DL_SPARE_COLUMNS more columns. */
+/* From features[rows][stride]: the columns picked[width], or the first `width` if that is NULL. */
 struct dl_frame dl_frame_of_rows(struct dl_arena *arena, const float *features, size_t rows,
                                  size_t stride, const int32_t *picked, size_t width);
 

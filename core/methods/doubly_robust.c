@@ -5,17 +5,19 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Overlap is poor when more than this share of rows have a chance under twice the clip. */
+/* A row has no counterpart if its chance of an arm is under UNLIKELY, and is clipped under LEAST.
+ * Both are lower for an arm that is rare. Overlap is poor when more than POOR_SHARE have none. */
+static const double UNLIKELY = 0.02;
+static const double LEAST = 0.01;
 static const double POOR_SHARE = 0.1;
 
 static double weight_of(const struct dl_study *study, size_t row) {
     return study->weight ? study->weight[row] : 1;
 }
 
-/* The least chance of being in `arm` that a row is given. It is lower for an arm that is rare. */
-static double clip_of(const struct dl_study *study, size_t arm) {
+static double bar_for(const struct dl_study *study, size_t arm, double usual) {
     size_t count = arm ? study->treated_rows : study->rows - study->treated_rows;
-    return fmin(0.01, 0.1 * (double)count / (double)study->rows);
+    return fmin(usual, 0.1 * (double)count / (double)study->rows);
 }
 
 static double chance_of(const struct dl_nuisances *nuisances, size_t arm, size_t row) {
@@ -30,7 +32,7 @@ static bool belongs(const struct dl_study *study, enum dl_population population,
 static double stands_for(const struct dl_nuisances *nuisances, enum dl_population population,
                          const struct dl_study *study, size_t row) {
     size_t arm = study->arm[row];
-    double chance = fmax(chance_of(nuisances, arm, row), clip_of(study, arm));
+    double chance = fmax(chance_of(nuisances, arm, row), bar_for(study, arm, LEAST));
     if (population == DL_EVERYONE) {
         return weight_of(study, row) / chance;
     }
@@ -99,8 +101,8 @@ static enum dl_status heed_overlap(struct dl_estimate *ate, struct dl_warnings *
     size_t clipped = 0;
     for (size_t row = 0; row < nuisances->rows; row++) {
         for (size_t arm = 0; arm < 2; arm++) {
-            unlikely[arm] += chance_of(nuisances, arm, row) < 2 * clip_of(study, arm);
-            clipped += chance_of(nuisances, arm, row) < clip_of(study, arm);
+            unlikely[arm] += chance_of(nuisances, arm, row) < bar_for(study, arm, UNLIKELY);
+            clipped += chance_of(nuisances, arm, row) < bar_for(study, arm, LEAST);
         }
     }
     double share = (double)(unlikely[0] + unlikely[1]) / (double)nuisances->rows;

@@ -16,6 +16,8 @@ class Kind:
     proxies: int = 4
     seen_as: str = "linear"  # how the proxies show it
     lf: str = ""  # the shape of L and F; none leaves out the M-bias columns
+    m_bias: int = 0  # how many such columns; 0 draws three or four
+    m_seen_as: str = "linear"
     missing: float = 0.0
     confounders: int = 2
     outcome: str = "linear"
@@ -34,10 +36,14 @@ KINDS = {
     "partly-missing": Kind(z="two", proxies=5, lf="two", missing=0.2),
     "three-classes": Kind(z="three", lf="three"),
     "skewed-z": Kind(z="skewed", lf="two"),
+    "skewed-m": Kind(z="two", lf="two", m_seen_as="skewed"),
+    "ordinal-m": Kind(z="two", lf="two", m_bias=6, m_seen_as="ordinal"),
+    "two-m": Kind(z="two", lf="two", m_bias=2),
     "two-dimensions": Kind(z_size=2, proxies=7),
     "shared-noise": Kind(proxies=6, twist="shared noise"),
     "linked-confounders": Kind(twist="confounders move z"),
     "curved-outcome": Kind(outcome="curved"),
+    "rough-outcome": Kind(outcome="rough"),
     "yes-no-outcome": Kind(z="two", lf="two", outcome="yes-no"),
     "count-outcome": Kind(lf="two", outcome="count"),
     "revenue": Kind(z="three", outcome="revenue"),
@@ -110,6 +116,8 @@ def outcome(rng: Rng, kind: str, base: Array, z: Array, c: Array, w: Array) -> t
         bought = rng.uniform(size=rows) < np.where(w, *buys[::-1])
         return bought * basket * rng.lognormal(-0.18, 0.6, rows), basket * (buys[1] - buys[0])
     effects = np.full(rows, effect)
+    if kind == "rough":
+        base = base + signed(rng, 1.5, 3) * (c[0] > 0) * (c[1] > 0) + np.sin(2 * c[0] * c[1])
     if kind == "curved":
         base = base + signed(rng, 0.3, 0.7) * z**2 + np.sin(2 * c[0]) + 0.5 * z * c[1]
         effects += signed(rng, 0.3, 0.8) * z + np.tanh(c[0])
@@ -139,9 +147,10 @@ def draw_columns(kind: Kind, rows: int, rng: Rng) -> dict[str, Array]:
     if kind.lf:
         el, f = latent(rng, kind.lf, rows), latent(rng, kind.lf, rows)
         el = 0.8 * el + 0.6 * z[0] if kind.twist == "z moves l" else el
-        for j in range(3 + rng.integers(2)):
+        for j in range(kind.m_bias or 3 + rng.integers(2)):
             m = rng.uniform(0.4, 1) * el + rng.uniform(0.4, 1) * f
-            columns[f"m{j + 1}"] = m + rng.uniform(0.5, 0.7) * rng.normal(size=rows)
+            blur = rng.uniform(0.5, 0.7) * rng.normal(size=rows)
+            columns[f"m{j + 1}"] = proxy(rng, kind.m_seen_as, m, blur)
             base += signed(rng, 0.1, 0.4) * columns[f"m{j + 1}"]
         log_odds += rng.uniform(0.9, 1.5) * el if kind.twist != "m acts" else columns["m1"]
         base += -sign * rng.uniform(1, 2) * f

@@ -147,17 +147,19 @@ DL_INLINE void add_terms(double *sums, double *slopes, const struct dl_glm *glm,
 
 /* Replaces sums[n] with the means, and sets steepness[n] to their derivatives. */
 DL_INLINE void apply_link(double *sums, double *steepness, const struct dl_glm *glm, size_t n) {
-    for (size_t i = 0; glm->is_logistic && i < n; i++) {
-        sums[i] = 1 / (1 + exp(-sums[i]));
-        steepness[i] = sums[i] * (1 - sums[i]);
-    }
-    for (size_t i = 0; !glm->is_logistic && glm->bend != 0 && i < n; i++) {
-        double exponent = glm->bend * sums[i];
-        steepness[i] = exp(exponent < LARGEST_EXPONENT ? exponent : LARGEST_EXPONENT);
-        sums[i] = (steepness[i] - 1) / glm->bend;
-    }
-    for (size_t i = 0; !glm->is_logistic && glm->bend == 0 && i < n; i++) {
-        steepness[i] = 1;
+    bool is_logistic = glm->is_logistic;
+    double bend = glm->bend;
+    for (size_t i = 0; i < n; i++) {
+        if (is_logistic) {
+            sums[i] = 1 / (1 + exp(-sums[i]));
+            steepness[i] = sums[i] * (1 - sums[i]);
+        } else if (bend != 0) {
+            steepness[i] =
+                exp(bend * sums[i] < LARGEST_EXPONENT ? bend * sums[i] : LARGEST_EXPONENT);
+            sums[i] = (steepness[i] - 1) / bend;
+        } else {
+            steepness[i] = 1;
+        }
     }
 }
 
@@ -239,6 +241,13 @@ void dl_glm_predict(float *means, const struct dl_glm *glm, const struct dl_fram
         for (size_t i = 0; i < n; i++) {
             means[first + i] = (float)block[i];
         }
+    }
+}
+
+void dl_glm_residuals(float *residuals, const struct dl_glm *glm, const struct dl_sample *sample) {
+    dl_glm_predict(residuals, glm, &sample->frame, DL_AS_OBSERVED);
+    for (size_t row = 0; row < sample->frame.rows; row++) {
+        residuals[row] = sample->target[row] - residuals[row];
     }
 }
 

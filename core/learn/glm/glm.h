@@ -56,6 +56,9 @@ void dl_glm_evaluate(double *means, double *slopes, const struct dl_glm *glm,
 void dl_glm_predict(float *means, const struct dl_glm *glm, const struct dl_frame *frame,
                     enum dl_arm arm);
 
+/* Fills residuals[rows] with the sample's targets less their means. */
+void dl_glm_residuals(float *residuals, const struct dl_glm *glm, const struct dl_sample *sample);
+
 enum dl_status dl_glm_export(struct dl_tensors *tensors, const char *name, const struct dl_glm *glm,
                              struct dl_error *error);
 

@@ -147,9 +147,8 @@ static size_t pick_inputs(size_t *inputs, struct dl_arena *arena, const struct d
     }
     float *contrasts = residuals + rows;
     float *squares = contrasts + rows;
-    dl_glm_predict(residuals, glm, frame, DL_AS_OBSERVED);
+    dl_glm_residuals(residuals, glm, sample);
     for (size_t row = 0; row < rows; row++) {
-        residuals[row] = sample->target[row] - residuals[row];
         contrasts[row] = residuals[row] * dl_frame_arm(frame, DL_AS_OBSERVED, row);
     }
     for (const struct dl_term *term = glm->terms; term < glm->terms + glm->count; term++) {

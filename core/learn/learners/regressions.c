@@ -10,7 +10,7 @@ struct dl_glm dl_ridge_of(struct dl_arena *arena, const struct dl_sample *sample
     size_t copies = sample->frame.arm && width <= MOST_INPUTS_BY_ARM ? 2 : 1;
     struct dl_glm glm = dl_glm_start(arena, sample, copies * width);
     for (size_t i = 0; i < copies * width; i++) {
-        struct dl_term term = dl_term_of((int32_t)(i % width), i >= width);
+        struct dl_term term = dl_term_of((int32_t)(i < width ? i : i - width), i >= width);
         term.shrinkage = term.by_arm ? DL_TUNED_BY_ARM : DL_TUNED_MAIN;
         dl_glm_add(&glm, term);
     }

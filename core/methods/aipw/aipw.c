@@ -9,8 +9,6 @@
 #include <math.h>
 
 enum option { FOLDS, OPTION_COUNT };
-/* Past this many rows, half of them train a learner as well as most would. */
-enum { FOLDS_FOR_SMALL = 5, FOLDS_FOR_LARGE = 2, LARGE_ROWS = 100000 };
 enum { CALIBRATION_ROWS = 100000 };
 static const uint64_t BRANCH_REFIT = 2ULL << 32;
 /* The variation in the effects is kept only if it is this many standard errors from none. */
@@ -145,7 +143,7 @@ static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, s
                           struct dl_error *error) {
     double *folds = &result->options[FOLDS];
     if (isnan(*folds)) {
-        *folds = study->rows > LARGE_ROWS ? FOLDS_FOR_LARGE : FOLDS_FOR_SMALL;
+        *folds = (double)dl_usual_folds(study->rows);
     }
     if (study->schema.feature_count > DL_MOST_INPUTS) {
         dl_warn(&result->warnings, "inputs_screened",

@@ -224,6 +224,23 @@ enum dl_status exact_check_exclusions(struct exact_misfit *misfit, struct exact_
     return status;
 }
 
+/* The input whose splits move the predictions most. */
+static size_t most_split_on(struct dl_forest forest, size_t width) {
+    double moved[DL_MOST_INPUTS + 1] = {0};
+    for (const struct dl_tree *tree = forest.trees; tree < forest.trees + forest.count; tree++) {
+        float means[2 * DL_TREE_SPLITS + 1];
+        memcpy(means + DL_TREE_SPLITS, tree->leaves, sizeof tree->leaves);
+        for (size_t at = DL_TREE_SPLITS; at-- > 0;) {
+            means[at] = (means[2 * at + 1] + means[2 * at + 2]) / 2;
+            moved[(size_t)tree->inputs[at]] +=
+                pow(means[2 * at + 1] - means[at], 2) / (double)(at + 1);
+        }
+    }
+    size_t most = 0;
+    dl_top_scores(&most, 1, moved, width, 0);
+    return most;
+}
+
 /* Trees learn the residuals of the first two thirds of the rows, and are judged on the rest. */
 static enum dl_status boost_residuals(struct exact_misfit *misfit, struct dl_arena *arena,
                                       const struct exact_case *fitted, struct dl_sample sample,
@@ -246,14 +263,12 @@ static enum dl_status boost_residuals(struct exact_misfit *misfit, struct dl_are
     double excess =
         fmin(gains.mean / sqrt(dl_moments_variance(&gains) / gains.count) / TREE_EVIDENCE,
              gains.mean / squares.mean / TREE_GAINS[target]);
-    for (size_t t = 0; t < dl_min(forest.count, 3); t++) {
-        size_t feature = (size_t)forest.trees[t].inputs[0];
-        exact_misfit_note(misfit, excess, name_of_feature(&fitted->study->schema, feature),
-                          target == DL_OUTCOME
-                              ? "bears on the outcome in a way that the latent model misses"
-                              : "bears on the treatment in a way that the latent model misses",
-                          NULL);
-    }
+    exact_misfit_note(
+        misfit, excess,
+        name_of_feature(&fitted->study->schema, most_split_on(forest, sample.frame.width)),
+        target == DL_OUTCOME ? "bears on the outcome in a way that the latent model misses"
+                             : "bears on the treatment in a way that the latent model misses",
+        NULL);
     return DL_OK;
 }
 
@@ -271,10 +286,7 @@ enum dl_status exact_check_residuals(struct exact_misfit *misfit, const struct e
         return dl_fail_memory(error);
     }
     if (target == DL_OUTCOME) {
-        dl_glm_predict(residuals, &outcome->full, &sample.frame, DL_AS_OBSERVED);
-        for (size_t row = 0; row < rows; row++) {
-            residuals[row] = sample.target[row] - residuals[row];
-        }
+        dl_glm_residuals(residuals, &outcome->full, &sample);
     } else {
         memcpy(residuals, fitted->inference->surprise, rows * sizeof *residuals);
         sample.frame.arm = sample.weight = NULL;

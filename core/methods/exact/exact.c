@@ -5,6 +5,7 @@
 #include "core/methods/assumptions.h"
 #include "core/methods/exact/identification.h"
 #include "core/methods/exact/predictor.h"
+#include "core/methods/exact/roughness.h"
 #include "core/methods/exact/step_one.h"
 
 #include <math.h>
@@ -76,7 +77,8 @@ static enum dl_status infer_latents(struct fitting *fitting, size_t count, struc
             return dl_fail_memory(error);
         }
         exact_tables_forward(tables, latents, &fitting->evidence);
-        struct exact_question question = {study, &fitting->inferences[i], fitting->evidence.stop};
+        struct exact_question question = {study, &fitting->inferences[i], study->outcome,
+                                          fitting->evidence.stop};
         struct exact_outcome outcome = {.summary.deviance = 1};
         if (exact_infer_all(&fitting->inferences[i], &fitting->arena, &tables->grid,
                             &fitting->evidence.rows, fitting->fitted.features,
@@ -115,22 +117,49 @@ static enum dl_status run_check(size_t index, void *payload, struct dl_error *er
     }
 }
 
-static enum dl_status fit_outcome(struct fitting *fitting, struct dl_error *error) {
-    const struct exact_case *fitted = &fitting->fitted;
-    const struct exact_verdict *verdict = &fitting->verdict;
-    struct exact_question question = {fitted->study, fitted->inference, fitting->evidence.stop};
-    struct exact_outcome *outcome = &fitting->outcome;
-    if (exact_outcome_fit(outcome, &fitting->arena, &question, verdict->for_checks, true, error)) {
+static enum dl_status fit_and_check(struct fitting *fitting, const struct exact_question *question,
+                                    struct dl_error *error) {
+    memset(fitting->misfits, 0, sizeof fitting->misfits);
+    if (exact_outcome_fit(&fitting->outcome, &fitting->arena, question, fitting->verdict.for_checks,
+                          true, error)) {
         return error->status;
     }
     dl_run_report_stage(fitting->run, "outcome", 1, 0.85);
-    if (dl_parallel_for(fitting->run->host->cores, DL_COUNT(fitting->misfits), run_check, fitting,
-                        error) ||
-        (verdict->adjustments != verdict->for_checks &&
-         (exact_outcome_fit(outcome, &fitting->arena, &question, verdict->adjustments, true,
-                            error) ||
-          exact_effect_of(&fitting->effect, outcome, fitted->sensitivity, NULL, fitted->study,
-                          error)))) {
+    return dl_parallel_for(fitting->run->host->cores, DL_COUNT(fitting->misfits), run_check,
+                           fitting, error);
+}
+
+/* Whether the one complaint is that trees predict the outcome better, and confounders may be why.
+ */
+static bool may_be_rough(const struct fitting *fitting) {
+    size_t complaints = 0;
+    for (size_t i = 0; i < DL_COUNT(fitting->misfits); i++) {
+        complaints += fitting->misfits[i].count > 0;
+    }
+    return complaints == 1 && fitting->misfits[DL_OUTCOME].count > 0 &&
+           !fitting->outcome.sample.is_binary &&
+           fitting->fitted.study->schema.fields_of[DL_ROLE_CONFOUNDER].count > 0;
+}
+
+static enum dl_status fit_outcome(struct fitting *fitting, struct dl_error *error) {
+    const struct exact_case *fitted = &fitting->fitted;
+    const struct dl_study *study = fitted->study;
+    const struct exact_verdict *verdict = &fitting->verdict;
+    struct exact_question question = {study, fitted->inference, study->outcome,
+                                      fitting->evidence.stop};
+    struct exact_outcome *outcome = &fitting->outcome;
+    if (fit_and_check(fitting, &question, error) != DL_OK) {
+        return error->status;
+    }
+    if (may_be_rough(fitting) && (exact_remove_roughness(&question.outcome, &fitting->arena,
+                                                         outcome, study, fitting->run, error) ||
+                                  fit_and_check(fitting, &question, error))) {
+        return error->status;
+    }
+    if (verdict->adjustments != verdict->for_checks &&
+        (exact_outcome_fit(outcome, &fitting->arena, &question, verdict->adjustments, true,
+                           error) ||
+         exact_effect_of(&fitting->effect, outcome, fitted->sensitivity, NULL, study, error))) {
         return error->status;
     }
     dl_run_report_stage(fitting->run, "checks", 1, 1);

@@ -19,11 +19,16 @@ enum { FEWEST_SURE_PROXIES = 3, SPREAD_ROWS = 20000 };
 enum dl_status exact_plain_effect(struct exact_effect *effect, const struct exact_case *fitted,
                                   unsigned adjustments, struct dl_error *error) {
     struct dl_arena arena = {0};
-    struct exact_question question = {fitted->study, fitted->inference, fitted->evidence->stop};
+    /* On step 1's rows, so that the errors with and without a correction can be compared. */
+    struct dl_study part = *fitted->study;
+    part.treated_rows = part.treated_rows * fitted->evidence->fit_rows / part.rows;
+    part.rows = fitted->evidence->fit_rows;
+    struct exact_question question = {&part, fitted->inference, part.outcome,
+                                      fitted->evidence->stop};
     struct exact_outcome outcome;
-    bool failed =
-        exact_outcome_fit(&outcome, &arena, &question, adjustments, false, error) ||
-        exact_effect_of(effect, &outcome, fitted->sensitivity, NULL, fitted->study, error);
+    *effect = (struct exact_effect){0};
+    bool failed = exact_outcome_fit(&outcome, &arena, &question, adjustments, false, error) ||
+                  exact_effect_of(effect, &outcome, fitted->sensitivity, NULL, &part, error);
     dl_arena_release(&arena);
     return failed ? error->status : DL_OK;
 }

@@ -1,7 +1,6 @@
 #include "core/methods/exact/inference.h"
 
 enum { PART_ROWS = 16384 };
-_Static_assert((int)EXACT_EXTRA_INPUTS <= (int)DL_SPARE_COLUMNS, "a frame has room for them");
 
 struct inferring {
     struct exact_inference *inference;

@@ -142,9 +142,10 @@ enum dl_status exact_outcome_fit(struct exact_outcome *outcome, struct dl_arena 
     outcome->adjustments = adjustments;
     outcome->sample =
         (struct dl_sample){.frame = exact_frame_with(question->inference, adjustments),
-                           .target = study->outcome,
+                           .target = question->outcome,
                            .is_binary = study->schema.outcome.kind == DL_FIELD_BINARY,
                            .stop = question->stop};
+    outcome->sample.frame.rows = study->rows;
     outcome->sparse = base_model(arena, outcome, &study->schema);
     double bend = grows ? log_bend(study) : 0;
     if (bend > 0 ? choose_link(outcome, arena, bend, error)

@@ -27,8 +27,9 @@ struct exact_outcome {
 };
 
 struct exact_question {
-    const struct dl_study *study;
+    const struct dl_study *study; /* it may have fewer rows than the inference */
     const struct exact_inference *inference;
+    const float *outcome; /* [study->rows] */
     const atomic_bool *stop;
 };
 

@@ -81,8 +81,8 @@ DL_VECTORISED static void look_up(struct exact_posterior *posterior,
         }
     }
     size_t across = block->lanes / EXACT_VECTOR;
+    lanes sums[EXACT_MOST_LANES / EXACT_VECTOR] = {{0}};
     for (size_t i = 0; i < n; i++, cells += vectors) {
-        lanes sums[EXACT_MOST_LANES / EXACT_VECTOR];
         for (size_t v = 0; v < across; v++) {
             lanes sum = cells[v];
             for (size_t at = v + across; at < vectors; at += across) {

@@ -24,8 +24,9 @@ static struct data *draw_data(struct dl_arena *arena) {
     for (size_t row = 0; row < ROWS; row++) {
         data->arm[row] = (float)dl_random_below(&random, 2);
     }
-    data->sample = (struct dl_sample){.frame = {ROWS, WIDTH, data->columns, data->arm},
-                                      .target = data->target};
+    data->sample = (struct dl_sample){
+        .frame = {.rows = ROWS, .width = WIDTH, .columns = data->columns, .arm = data->arm},
+        .target = data->target};
     return data;
 }
 

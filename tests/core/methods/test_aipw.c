@@ -76,13 +76,15 @@ static struct dl_estimate fitted_ate(const struct question *question) {
 }
 
 START_TEST(weights_move_the_average_and_clusters_widen_the_interval) {
-    enum { PEOPLE = 150, COPIES = 4 };
+    enum { PEOPLE = 160, COPIES = 4 };
     struct dl_random random = dl_random_seed(26);
     struct dl_buffer csv = {.limit = 1 << 20};
     dl_buffer_append_string(&csv, "w,y,x\n");
+    double weighted_effect = 0;
     for (size_t person = 0; person < PEOPLE; person++) {
         size_t w = person / 2 % 2;
         double y = (double)(w * (1 + 4 * (person % 2))) + dl_random_normal(&random);
+        weighted_effect += (w ? y : -y) * (person % 2 ? 1.5 : 0.5) / (PEOPLE / 2.0);
         for (size_t copy = 0; copy < COPIES; copy++) {
             dl_buffer_format(&csv, "%zu,%g,%zu\n", w, y, person % 2);
         }
@@ -99,7 +101,7 @@ START_TEST(weights_move_the_average_and_clusters_widen_the_interval) {
     question.study.cluster = clusters;
     ck_assert_double_eq_tol(fitted_ate(&question).std_error / plain.std_error, sqrt(COPIES), 0.15);
     question.study.weight = weights;
-    ck_assert_double_eq_tol(fitted_ate(&question).value, (plain.value + 1), 0.2);
+    ck_assert_double_eq_tol(fitted_ate(&question).value, weighted_effect, 0.05);
 
     question.settings.method = dl_method_find("dlrce");
     expect_code(
