@@ -15,6 +15,8 @@ static const size_t BINS[EXACT_BLOCKS][2] = {{14, 8}, {24, 12}};
 enum { MANY_COLUMNS = 9 };
 /* In standard errors: a confounder this correlated with a proxy may shift Z. */
 static const double TILT_EVIDENCE = 3.5;
+/* In standard deviations, between a quantile and the normal one. */
+static const double FAR_FROM_NORMAL = 0.7;
 
 static void score_in_order(struct exact_column *column, const size_t *order, size_t bins) {
     double below = 0;
@@ -34,7 +36,11 @@ static void describe_column(struct exact_column *column, const struct exact_binn
                             const uint8_t *bins, const float *values, size_t rows) {
     double counts[EXACT_MOST_BINS + 1] = {0};
     double sums[EXACT_MOST_BINS + 1] = {0};
+    float firsts[EXACT_MOST_BINS + 1] = {0};
+    bool varies[EXACT_MOST_BINS + 1] = {false};
     for (size_t row = 0; row < rows; row++) {
+        firsts[bins[row]] = counts[bins[row]] == 0 ? values[row] : firsts[bins[row]];
+        varies[bins[row]] |= values[row] != firsts[bins[row]];
         counts[bins[row]]++;
         sums[bins[row]] += values[row];
     }
@@ -44,10 +50,12 @@ static void describe_column(struct exact_column *column, const struct exact_binn
         column->shares[bin] = (counts[bin] + 0.1) / present;
         column->means[bin] = (float)(sums[bin] / fmax(counts[bin], 1));
         order[bin] = bin;
+        column->needs_flexing |= !varies[bin];
     }
     score_in_order(column, order, binning->bins);
     for (size_t edge = 0; !exact_is_nominal(binning) && edge + 1 < binning->bins; edge++) {
-        column->is_far_from_normal |= fabs(binning->cuts[edge] - column->normal_edges[edge]) > 0.9;
+        column->needs_flexing |=
+            fabs(binning->cuts[edge] - column->normal_edges[edge]) > FAR_FROM_NORMAL;
     }
 }
 

@@ -12,7 +12,9 @@ struct exact_column {
     float means[EXACT_MOST_BINS];      /* of the feature */
     float scores[EXACT_MOST_BINS + 1]; /* normal scores; 0 for missing */
     double normal_edges[EXACT_MOST_BINS];
-    bool is_far_from_normal;
+    /* It is discrete, or far from normal. Held to its raw scale, it would bend the latents to fit
+     * it. */
+    bool needs_flexing;
     double loadings[2];      /* on the block's first two principal components, for a start */
     const float *row_scores; /* [fit_rows] */
 };

@@ -27,7 +27,7 @@ struct search {
     enum dl_status status; /* after a failure, trials do nothing */
 };
 
-static double cost_of(const struct exact_latents *latents, size_t b) {
+double exact_cost_of(const struct exact_latents *latents, size_t b) {
     const struct exact_form *form = &latents->forms[b];
     double cost = latents->deviance + COST_OF_PARAMETER * (double)latents->parameter_count;
     if (b == EXACT_M) {
@@ -48,8 +48,8 @@ static bool judge(struct search *search) {
         struct exact_effort effort = {rows_of(search), SEARCH_TOLERANCE, NULL};
         search->status = exact_maximise(&search->trial, search->evidence, effort, search->error);
     }
-    bool wins = search->status == DL_OK &&
-                !(cost_of(search->best, search->b) <= cost_of(&search->trial, search->b));
+    bool wins = search->status == DL_OK && !(exact_cost_of(search->best, search->b) <=
+                                             exact_cost_of(&search->trial, search->b));
     if (wins) {
         *search->best = search->trial;
     }
@@ -202,8 +202,7 @@ static void search_block(struct search *search) {
     size_t b = search->b;
     size_t columns = search->evidence->outline.blocks[b].column_count;
     for (size_t j = 0; j < columns; j++) {
-        search->form.is_flexible[j] =
-            columns == 1 || search->evidence->columns[b][j].is_far_from_normal;
+        search->form.is_flexible[j] = columns == 1 || search->evidence->columns[b][j].needs_flexing;
     }
     /* Any shape fits one column, so it can show none. */
     if (columns == 1) {

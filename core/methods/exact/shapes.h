@@ -9,6 +9,9 @@
 enum dl_status exact_choose_form(struct exact_latents *best, const struct exact_evidence *evidence,
                                  size_t b, struct dl_error *error);
 
+/* A fit's deviance, plus what block `b`'s form and all the parameters cost. Lower is better. */
+double exact_cost_of(const struct exact_latents *latents, size_t b);
+
 static inline bool exact_is_normal(const struct exact_form *form) {
     return form->shapes[0] == EXACT_NORMAL &&
            (form->shapes[1] == EXACT_NORMAL || form->shapes[1] == EXACT_ABSENT);

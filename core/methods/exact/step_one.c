@@ -5,8 +5,9 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
-enum { LABELLING_ROWS = 10000 };
+enum { LABELLING_ROWS = 10000, MOST_RIVALS = 4 };
 static const double LABELLING_TOLERANCE = 0.2;
 static const double FINAL_TOLERANCE = 0.02;
 /* In deviance: a labelling this far behind is ruled out. */
@@ -40,39 +41,68 @@ static enum dl_status run_task(size_t index, void *payload, struct dl_error *err
     return dl_run_keep(stage->run, name, model, sizeof *model, error);
 }
 
+/* From the blocks' own fits in rivals[0] and rivals[1], makes the models that the treatment must
+ * choose among, and returns how many. */
+static size_t line_up(struct exact_latents rivals[MOST_RIVALS],
+                      const struct exact_evidence *evidence) {
+    exact_copy_block(&rivals[EXACT_Q], &rivals[EXACT_M], EXACT_M);
+    rivals[0].sees_treatment = true;
+    if (evidence->outline.blocks[EXACT_Q].column_count == 1) {
+        exact_pin_reliability(&rivals[0], EXACT_LEAST_RELIABILITY);
+    }
+    if (evidence->outline.blocks[EXACT_M].column_count < 2) {
+        return 1;
+    }
+    /* Rivals come in mirrored pairs. Where L and F load alike, the columns alone show little but
+     * their sum, and the block's own fit may have spent an axis on that. So the first pair is a
+     * fresh start. */
+    struct exact_form form = rivals[0].forms[EXACT_M];
+    bool is_normal = exact_is_normal(&form);
+    rivals[2] = rivals[3] = rivals[0];
+    form.shapes[0] = form.shapes[1] = EXACT_TWO_CLASSES;
+    exact_start_block(&rivals[0], evidence, EXACT_M, form, M_PI_4);
+    rivals[1] = rivals[0];
+    exact_swap_axes(&rivals[1], EXACT_M);
+    exact_swap_axes(&rivals[3], EXACT_M);
+    return is_normal ? 3 : 4; /* a fit can turn normal latents into each other by itself */
+}
+
+/* Copies out the best rival, and its mirror image if that is about as good. */
+static size_t keep_leaders(struct exact_latents labellings[2], const struct exact_latents *rivals,
+                           size_t count) {
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++) {
+        best =
+            exact_cost_of(&rivals[i], EXACT_M) < exact_cost_of(&rivals[best], EXACT_M) ? i : best;
+    }
+    size_t mirror = best ^ 1;
+    labellings[0] = rivals[best];
+    labellings[1] = rivals[mirror];
+    return mirror < count && rivals[mirror].deviance < rivals[best].deviance + CLEAR_LEAD ? 2 : 1;
+}
+
 enum dl_status exact_fit_latents(struct exact_latents labellings[2], size_t *count,
                                  const struct exact_evidence *evidence, struct dl_run *run,
                                  struct dl_error *error) {
     struct dl_cores *cores = run->host->cores;
-    struct stage stage = {"shapes", labellings, evidence, run, {0}, 0.3};
-    if (dl_parallel_for(cores, EXACT_BLOCKS, run_task, &stage, error) != DL_OK) {
-        return error->status;
-    }
-    exact_copy_block(&labellings[EXACT_Q], &labellings[EXACT_M], EXACT_M);
-    labellings[0].sees_treatment = true;
-    if (evidence->outline.blocks[EXACT_Q].column_count == 1) {
-        exact_pin_reliability(&labellings[0], EXACT_LEAST_RELIABILITY);
-    }
-    /* A fit can turn two normal latents into each other, but not two of any other shape. */
-    *count =
-        exact_has_block(&labellings[0], EXACT_M) && !exact_is_normal(&labellings[0].forms[EXACT_M])
-            ? 2
-            : 1;
-    if (*count == 2) {
-        labellings[1] = labellings[0];
-        exact_swap_axes(&labellings[1], EXACT_M);
+    struct exact_latents *rivals = calloc(MOST_RIVALS, sizeof *rivals);
+    struct stage stage = {"shapes", rivals, evidence, run, {0}, 0.3};
+    enum dl_status status = rivals ? dl_parallel_for(cores, EXACT_BLOCKS, run_task, &stage, error)
+                                   : dl_fail_memory(error);
+    if (status == DL_OK) {
+        *count = line_up(rivals, evidence);
         stage.name = "labels";
         stage.effort = (struct exact_effort){dl_min(evidence->fit_rows, LABELLING_ROWS),
                                              LABELLING_TOLERANCE, NULL};
         stage.fraction = 0.4;
-        if (dl_parallel_for(cores, 2, run_task, &stage, error) != DL_OK) {
-            return error->status;
-        }
-        if (fabs(labellings[1].deviance - labellings[0].deviance) > CLEAR_LEAD) {
-            labellings[0] = labellings[labellings[1].deviance < labellings[0].deviance];
-            *count = 1;
-        }
+        status = dl_parallel_for(cores, *count, run_task, &stage, error);
+        *count = keep_leaders(labellings, rivals, *count);
     }
+    free(rivals);
+    if (status != DL_OK) {
+        return status;
+    }
+    stage.models = labellings;
     stage.name = "latents";
     stage.effort = (struct exact_effort){evidence->fit_rows, FINAL_TOLERANCE, cores};
     stage.fraction = 0.6;
