@@ -26,10 +26,11 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def run_peer(module: str, *words: object) -> Any:
-    python = Path(os.environ["PEERS"]) / "bin" / "python"
-    command = [str(python), "-m", "tests.bench." + module, *map(str, words)]
-    return json.loads(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)
+def run_peer(script: str, *words: object) -> Any:
+    program = "Rscript" if script.endswith(".R") else "python"
+    command = [Path(os.environ["PEERS"], "bin", program), ROOT / "tests/bench" / script, *words]
+    result = subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE)
+    return json.loads(result.stdout)
 
 
 def report(work: str, ours: float, peer: str, theirs: float, unit: str, target: float) -> None:
@@ -54,19 +55,30 @@ def step(folder: Path) -> None:
         dataset = server.upload(table)
         for width, batch_size, extra_epochs, target in ((32, 256, 250, 10), (100, 512, 50, 4)):
 
-            def job(epochs: int) -> float:
+            def train(epochs: int) -> float:
                 options = dict(width=width, batch_size=batch_size, epochs=epochs, replicates=0)
                 settings = dict(roles_of(table), method="dlrce", options=options)
                 return seconds(lambda: server.model_of(server.submit(dataset, **settings)))
 
-            short, long = (min(job(e) for _ in range(ROUNDS)) for e in (2, 2 + extra_epochs))
+            short, long = (min(train(e) for _ in range(ROUNDS)) for e in (2, 2 + extra_epochs))
             ours = 1e3 * (long - short) / (extra_epochs * rows / batch_size)
-            peer = run_peer("torch_peer", path, width, 2, batch_size)
+            peer = run_peer("torch_peer.py", path, width, 2, batch_size)
             mode = min(peer["milliseconds"], key=peer["milliseconds"].get)
             work = f"dlrce step, 2 x {width}, batch {batch_size}"
             name = f"PyTorch {peer['version']} {mode}"
             report(work, ours, name, peer["milliseconds"][mode], "ms", target)
     os.sched_setaffinity(0, ALL_CORES)
+
+
+def job(folder: Path) -> None:
+    """The default job on `both`, from upload to estimate."""
+    table, path = write_table(folder, 10_000)
+    with Server(folder) as server:
+        ours = min(seconds(lambda: server.get(server.train(table) + "/ate")) for _ in range(ROUNDS))
+        estimate = server.get("/v1/models?limit=1")["data"][0]["ate"]["estimate"]
+    peer = run_peer("grf_peer.R", path, len(ALL_CORES))
+    report("default job, 10,000 rows", ours, f"grf {peer['version']}", peer["seconds"], "s", 30)
+    print(f"    The true effect is 3. Ours: {estimate:.2f}. The peer's: {peer['estimate']:.2f}.")
 
 
 def tables(folder: Path) -> None:
@@ -78,14 +90,14 @@ def tables(folder: Path) -> None:
         address = model + "/cate?format=csv"
         download = min(seconds(lambda: server.call("GET", address)) for _ in range(ROUNDS))
         (folder / "cate.csv").write_bytes(server.call("GET", address).body)
-    peer = run_peer("pandas_peer", path, folder / "cate.csv")
+    peer = run_peer("pandas_peer.py", path, folder / "cate.csv")
     name = f"pandas {peer['version']} "
     report("upload 1,000,000 rows, durably", upload, name + "read_csv", peer["read"], "s", 1)
     report("1,000,000 CATE rows as CSV", download, name + "to_csv", peer["write"], "s", 3)
 
 
 def main() -> None:
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (step, tables)}
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (step, job, tables)}
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{processor[1] if processor else platform.machine()}, {len(ALL_CORES)} cores")
     for name in sys.argv[1:] or benchmarks:

@@ -1,6 +1,6 @@
 """The peer for reading and writing tables.
 
-Usage: python -m tests.bench.pandas_peer TABLE.csv EFFECTS.csv
+Usage: python pandas_peer.py TABLE.csv EFFECTS.csv
 Prints JSON: the seconds to read the first and to write the second, and the version of pandas.
 """
 

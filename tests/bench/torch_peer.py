@@ -1,6 +1,6 @@
 """The peer for a training step: the same nine nets, loss and optimiser in PyTorch, on one core.
 
-Usage: python -m tests.bench.torch_peer TABLE.csv WIDTH DEPTH BATCH_SIZE
+Usage: python torch_peer.py TABLE.csv WIDTH DEPTH BATCH_SIZE
 Prints JSON: the milliseconds a step of each way to run it, and PyTorch's version.
 """
 
