@@ -27,12 +27,24 @@ paths:
       summary: Upload a table
       parameters:
         - {name: name, in: query, schema: {type: string, maxLength: 256}}
+        - $ref: "#/components/parameters/separator"
         - $ref: "#/components/parameters/decimal"
+        - $ref: "#/components/parameters/date_order"
+        - $ref: "#/components/parameters/header_row"
+        - $ref: "#/components/parameters/types"
+        - $ref: "#/components/parameters/missing"
+        - $ref: "#/components/parameters/charset"
       requestBody:
         required: true
-        description: Delimited text in UTF-8, with a header row.
+        description: |
+          Delimited text with a header row, JSON rows, or a Stata, SPSS or SAS file. Any of them may
+          be gzipped, and may be the one file of a form. The first bytes show the format.
         content:
           text/csv: {schema: {type: string}}
+          multipart/form-data: {schema: {$ref: "#/components/schemas/Form"}}
+          application/gzip: {}
+          application/octet-stream: {}
+          application/json: {schema: {$ref: "#/components/schemas/JsonRows"}}
       responses:
         "201":
           description: The table is on disk.
@@ -96,6 +108,53 @@ paths:
         4XX: {$ref: "#/components/responses/Problem"}
         5XX: {$ref: "#/components/responses/Problem"}
 
+  /v1/datasets/{id}/rows:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      tags: [datasets]
+      operationId: listRows
+      summary: Read the table as it was understood, in the file's order
+      parameters:
+        - name: limit
+          in: query
+          description: By default 100 as JSON, and every row as CSV.
+          schema: {type: integer, minimum: 1, maximum: 500000000}
+        - name: after
+          in: query
+          description: The last `row` that you have.
+          schema: {type: integer, minimum: 0, maximum: 500000000}
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The rows.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Page"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Row"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/datasets/{id}/source:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      tags: [datasets]
+      operationId: getSource
+      summary: Download the file that was uploaded
+      responses:
+        "200":
+          description: The file, byte for byte.
+          headers:
+            Content-Disposition: {required: true, schema: {type: string, const: attachment}}
+          content:
+            application/octet-stream: {}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
   /v1/jobs:
     post:
       tags: [jobs]
@@ -114,6 +173,10 @@ paths:
               proxies: [q1, q2, q3]
               m_bias: [m1]
       responses:
+        "200":
+          description: With `validate_only`, what the job would be. Nothing was queued.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/JobPreview"}}
         "202":
           description: The job is on disk.
           headers:
@@ -331,11 +394,11 @@ paths:
         - name: limit
           in: query
           description: By default 1000 as JSON, and every row as CSV.
-          schema: {type: integer, minimum: 1, maximum: 10000000}
+          schema: {type: integer, minimum: 1, maximum: 500000000}
         - name: after
           in: query
           description: The last `row` that you have.
-          schema: {type: integer, minimum: 0}
+          schema: {type: integer, minimum: 0, maximum: 4294967295}
         - $ref: "#/components/parameters/format"
       responses:
         "200":
@@ -359,23 +422,34 @@ paths:
       summary: Work out the effect for new rows
       parameters:
         - $ref: "#/components/parameters/format"
+        - $ref: "#/components/parameters/separator"
         - $ref: "#/components/parameters/decimal"
+        - $ref: "#/components/parameters/date_order"
+        - $ref: "#/components/parameters/header_row"
+        - $ref: "#/components/parameters/types"
+        - $ref: "#/components/parameters/missing"
+        - $ref: "#/components/parameters/charset"
       requestBody:
         required: true
-        description: Columns are matched by name, and others are ignored. Each covariate must be there, if only as null.
+        description: |
+          JSON rows, the id of a dataset, or any file that an upload takes, in 32 MiB at most. The
+          parameters other than `format` are for files. Columns are matched by name, and others are
+          ignored. Each covariate must be there, if only as null. Results for a file or a dataset
+          are streamed.
         content:
           application/json:
             schema:
-              type: object
-              required: [rows]
-              additionalProperties: false
-              properties:
-                rows:
-                  type: array
-                  items:
-                    type: object
-                    additionalProperties: {type: [number, string, boolean, "null"]}
+              oneOf:
+                - $ref: "#/components/schemas/JsonRows"
+                - type: object
+                  required: [dataset_id]
+                  additionalProperties: false
+                  properties:
+                    dataset_id: {type: string}
           text/csv: {schema: {type: string}}
+          multipart/form-data: {schema: {$ref: "#/components/schemas/Form"}}
+          application/gzip: {}
+          application/octet-stream: {}
       responses:
         "200":
           description: One result for each row, in order.
@@ -484,11 +558,46 @@ components:
       in: query
       description: Without it, `Accept` decides, and then JSON.
       schema: {type: string, enum: [json, csv]}
+    separator:
+      name: separator
+      in: query
+      description: |
+        One ASCII character other than a double quote or a line end, or `comma`, `semicolon`, `tab`,
+        `\t`, `bar`, `pipe` or `space`. Detected if not given.
+      schema: {type: string}
     decimal:
       name: decimal
       in: query
       description: The decimal mark, for columns such as `1,234` whose cells fit either.
       schema: {type: string, enum: [point, comma]}
+    date_order:
+      name: date_order
+      in: query
+      description: The order of day and month, for columns such as `03/04/2021` whose cells fit either.
+      schema: {type: string, enum: [month_first, day_first]}
+    header_row:
+      name: header_row
+      in: query
+      description: The line that holds the column names, from 1. Detected if not given.
+      schema: {type: integer, minimum: 1, maximum: 500000000}
+    types:
+      name: types
+      in: query
+      description: Types in place of the detected ones. Each is `number`, `date`, `yes_no`, `category` or `text`.
+      schema: {type: string}
+      example: "zip:category,age:number"
+    missing:
+      name: missing
+      in: query
+      description: Further words that mean missing, with commas between, in 255 bytes at most.
+      schema: {type: string, maxLength: 255}
+      example: "-99,refused"
+    charset:
+      name: charset
+      in: query
+      description: The text's encoding. If not given, the one in `Content-Type`, and then UTF-8.
+      schema: {type: string}
+      example: windows-1252
 
   responses:
     Problem:
@@ -545,46 +654,135 @@ components:
       pattern: "^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
       description: Lets `/v1/models/{name}` mean the newest model of this name.
 
+    Form:
+      type: object
+      description: Holds one file and nothing else.
+      properties:
+        file: {type: string, contentMediaType: application/octet-stream}
+
+    Cell: {type: [number, string, boolean, "null"]}
+
+    Records:
+      type: array
+      items:
+        type: object
+        additionalProperties: {$ref: "#/components/schemas/Cell"}
+
+    JsonRows:
+      oneOf:
+        - $ref: "#/components/schemas/Records"
+        - type: object
+          required: [rows]
+          additionalProperties: false
+          properties:
+            rows: {$ref: "#/components/schemas/Records"}
+        - type: object
+          required: [dataframe_records]
+          additionalProperties: false
+          properties:
+            dataframe_records: {$ref: "#/components/schemas/Records"}
+        - type: object
+          required: [dataframe_split]
+          additionalProperties: false
+          properties:
+            dataframe_split:
+              type: object
+              required: [columns, data]
+              properties:
+                columns: {type: array, uniqueItems: true, items: {type: string}}
+                data:
+                  type: array
+                  items: {type: array, items: {$ref: "#/components/schemas/Cell"}}
+
+    Row:
+      type: object
+      description: |
+        The row's number from 1, as `row`, and a value for each column. If a column is called `row`,
+        the number is `_row`. A cell that does not fit its column's type is shown as it was typed.
+      additionalProperties: {type: [number, string, "null"]}
+
     Dataset:
       type: object
-      required: [id, name, created_at, bytes, rows, separator, header_line, columns, warnings]
+      required: [id, name, created_at, bytes, rows, separator, header_row, missing, columns, warnings]
       properties:
         id: {type: string}
         name: {type: [string, "null"]}
         created_at: {$ref: "#/components/schemas/Time"}
-        bytes: {type: integer}
+        bytes: {type: integer, description: Of the file as it was sent.}
         rows: {type: integer}
         separator: {type: string}
-        header_line: {type: integer, minimum: 1}
+        header_row: {type: integer, minimum: 1}
+        missing: {type: string, description: "The upload's `missing` parameter, or empty."}
         columns: {type: array, items: {$ref: "#/components/schemas/Column"}}
         warnings: {$ref: "#/components/schemas/Warnings"}
 
     Column:
       type: object
-      required: [name, type, missing, position]
+      required: [name, type, missing, distinct, position, identifier]
       properties:
         name: {type: string}
         type:
           type: string
-          enum: [number, yes_no, category, text, empty]
-          description: "`text` has too many or too long values to be categories, and no job can use it."
+          enum: [number, date, yes_no, category, text, empty]
+          description: "`text` has too many or too long values to be categories, and a job can use it only as `id_column`."
         missing: {type: integer}
+        distinct: {type: integer, description: An estimate where there are many.}
         position: {type: integer, minimum: 1}
-        decimal: {type: string, enum: [point, comma, unknown]}
-        categories: {type: integer}
+        identifier: {type: boolean, description: "It seems to name rows, not to measure them."}
+        decimal: {type: string, enum: [point, comma, unknown], description: For numbers.}
+        date_order: {type: string, enum: [month_first, day_first, unknown], description: For dates.}
+        min: {$ref: "#/components/schemas/Quantile"}
+        max: {$ref: "#/components/schemas/Quantile"}
+        quantiles:
+          type: object
+          description: For numbers and dates. Estimates in a long column.
+          required: [p5, p25, p50, p75, p95]
+          properties:
+            p5: {$ref: "#/components/schemas/Quantile"}
+            p25: {$ref: "#/components/schemas/Quantile"}
+            p50: {$ref: "#/components/schemas/Quantile"}
+            p75: {$ref: "#/components/schemas/Quantile"}
+            p95: {$ref: "#/components/schemas/Quantile"}
+        top:
+          type: array
+          description: The commonest values.
+          maxItems: 10
+          items:
+            type: object
+            required: [value, count]
+            properties:
+              value: {type: string}
+              count: {type: integer}
+        codes:
+          type: object
+          description: The number behind each value label of a Stata, SPSS or SAS file.
+          additionalProperties: {type: number}
+
+    Quantile:
+      type: [number, string, "null"]
+      description: A number, or a date in ISO 8601. Null where the column has no value that can be read.
 
     Settings:
       type: object
       required: [treatment, outcome]
       properties:
-        treatment: {type: string, description: A column with two values.}
+        treatment: {type: string, description: "A column with two values, or of numbers with `treated_above`."}
         treated_value:
           type: [string, number, boolean, "null"]
           description: The value that means treated. Needed unless it is plain, as with 0/1 or yes/no.
+        treated_above:
+          type: [number, "null"]
+          description: Rows whose treatment is greater than this are treated. Not with `treated_value`.
         outcome: {type: string, description: "A column of numbers, or of two values."}
         outcome_value:
           type: [string, number, boolean, "null"]
           description: The value of a two-valued outcome whose probability is meant. Needed unless it is plain.
+        outcome_above:
+          type: [number, "null"]
+          description: Makes the outcome whether it is greater than this. Not with `outcome_value`.
+        id_column:
+          type: [string, "null"]
+          description: A column whose cells come back as `id` in `/cate` and `/predict`.
         proxies:
           description: Noisy signs of a hidden cause of both the treatment and the outcome.
           type: array
@@ -594,9 +792,12 @@ components:
           type: array
           items: {type: string}
         confounders:
-          description: Measured causes of the treatment or the outcome.
-          type: array
-          items: {type: string}
+          description: |
+            Measured causes of the treatment or the outcome. In a request, `rest` means every column
+            that has no other part, except identifiers and free text. Replies give the list.
+          oneOf:
+            - {type: array, items: {type: string}}
+            - {type: string, const: rest}
         method:
           type: string
           enum: [auto, dlrce-exact, aipw, dlrce]
@@ -645,15 +846,46 @@ components:
       properties:
         dataset_id: {type: string}
         name: {$ref: "#/components/schemas/ModelName"}
+        exclude:
+          type: array
+          items: {type: string}
+          description: Columns that `rest` leaves out. Only with `rest`.
+        validate_only:
+          type: [boolean, "null"]
+          default: false
+          description: Check the settings against the data, and queue nothing.
+
+    FullSettings:
+      description: Every setting, with defaults filled in.
+      allOf: [{$ref: "#/components/schemas/Settings"}]
+      required:
+        [treated_value, treated_above, outcome_value, outcome_above, id_column, proxies, m_bias,
+         confounders, method, seed, options]
+      properties:
+        confounders: {type: array, items: {type: string}}
+
+    JobPreview:
+      allOf: [{$ref: "#/components/schemas/FullSettings"}]
+      required: [dataset_id, name, rows_used, rows_treated, rows_dropped, warnings]
+      properties:
+        dataset_id: {type: string}
+        name: {$ref: "#/components/schemas/ModelName"}
+        rows_used: {type: integer}
+        rows_treated: {type: integer}
+        rows_dropped: {type: integer, description: For lack of a treatment or an outcome.}
+        warnings: {$ref: "#/components/schemas/Warnings"}
 
     Status: {type: string, enum: [queued, running, succeeded, failed, cancelled]}
 
     Job:
-      description: Echoes every setting, with defaults filled in.
-      allOf: [{$ref: "#/components/schemas/JobRequest"}]
-      required: [id, status, progress, model_id, error, warnings, created_at, started_at, finished_at]
+      allOf: [{$ref: "#/components/schemas/FullSettings"}]
+      required:
+        [id, dataset_id, name, status, progress, model_id, error, warnings, created_at, started_at,
+         finished_at]
       properties:
         id: {type: string}
+        dataset_id: {type: string}
+        name: {$ref: "#/components/schemas/ModelName"}
         status: {$ref: "#/components/schemas/Status"}
         progress: {type: number, minimum: 0, maximum: 1}
         model_id: {type: [string, "null"], description: "Set once the job succeeds, until the model is deleted."}
@@ -711,7 +943,7 @@ components:
           items: {$ref: "#/components/schemas/Estimate"}
 
     Model:
-      allOf: [{$ref: "#/components/schemas/Settings"}]
+      allOf: [{$ref: "#/components/schemas/FullSettings"}]
       required: [id, name, job_id, dataset_id, created_at, checkpoint_bytes, ate]
       properties:
         id: {type: string}
@@ -730,6 +962,9 @@ components:
         cate: {type: number, description: y1 - y0}
         y0: {type: number, description: The expected outcome without treatment.}
         y1: {type: number, description: The expected outcome with treatment.}
+        id:
+          type: [string, "null"]
+          description: The row's cell in `id_column`. Present only if the model has one.
 
     Prediction:
       allOf: [{$ref: "#/components/schemas/Effect"}]

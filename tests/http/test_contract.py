@@ -49,6 +49,13 @@ def test_options_have_the_declared_defaults_and_bounds(start, table):
     assert seen == {name: option["default"] for name, option in OPTIONS.items()}
 
 
+def test_a_job_takes_exactly_its_declared_fields(server, dataset):
+    reply = server.call("POST", "/v1/jobs", {"dataset_id": dataset["id"], "surprise": 1})
+    choices = problem(reply, 422, "unknown_field")["detail"].split("are ")[1].rstrip(".")
+    declared = contract.closed(SCHEMAS["JobRequest"])["properties"]
+    assert {*choices.split(", "), "dataset_id", "name", "validate_only"} == set(declared)
+
+
 def test_an_undeclared_field_breaks_the_contract(server):
     reply = server.call("GET", "/healthz")
     with pytest.raises(Exception, match="extra"):
