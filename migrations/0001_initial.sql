@@ -15,6 +15,7 @@ CREATE TABLE datasets (
     created_at TEXT NOT NULL,
     bytes INTEGER NOT NULL,
     source_blob TEXT NOT NULL, -- the upload, unchanged
+    table_blob TEXT, -- the delimited UTF-8 text that was read from it; NULL if it is that already
     profile_json TEXT NOT NULL
 ) STRICT;
 
@@ -64,6 +65,7 @@ CREATE TABLE models (
     -- position is its last row. Both columns are NULL for a model without its training rows.
     effects_blob TEXT,
     effects_last_row INTEGER,
+    ids_blob TEXT, -- with an id_column: each row's id and a NUL, in chunks that match those above
     settings_json TEXT NOT NULL,
     ate_json TEXT NOT NULL
 ) STRICT;
@@ -72,6 +74,8 @@ CREATE INDEX models_by_dataset ON models (dataset_id);
 
 CREATE VIEW adopted_blobs (blob_id) AS
     SELECT source_blob FROM datasets
+    UNION ALL SELECT table_blob FROM datasets WHERE table_blob IS NOT NULL
+    UNION ALL SELECT ids_blob FROM models WHERE ids_blob IS NOT NULL
     UNION ALL SELECT snapshot_blob FROM jobs WHERE snapshot_blob IS NOT NULL
     UNION ALL SELECT checkpoint_blob FROM models
     UNION ALL SELECT effects_blob FROM models WHERE effects_blob IS NOT NULL;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { ROOM = 32 };
@@ -44,4 +45,19 @@ void dl_number_append(struct dl_buffer *buffer, double value, int digits) {
         *--start = '-';
     }
     dl_buffer_append(buffer, start, (size_t)(text + ROOM - start));
+}
+
+void dl_number_append_exact(struct dl_buffer *buffer, double value, bool is_single) {
+    char text[ROOM];
+    if (value == floor(value) && fabs(value) < 1e14) {
+        dl_number_append(buffer, value, 15);
+        return;
+    }
+    for (int digits = is_single ? 6 : 15; digits <= 17; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if ((is_single ? strtof(text, NULL) : strtod(text, NULL)) == value) {
+            break;
+        }
+    }
+    dl_buffer_append_string(buffer, text);
 }

@@ -8,4 +8,7 @@
  * way. Appends nothing for a value that is not finite. */
 void dl_number_append(struct dl_buffer *buffer, double value, int digits);
 
+/* With the fewest digits that read back as the same double, or as the same float if `is_single`. */
+void dl_number_append_exact(struct dl_buffer *buffer, double value, bool is_single);
+
 #endif

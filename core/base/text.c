@@ -64,6 +64,18 @@ bool dl_text_strip_suffix(struct dl_text *text, const char *affix) {
     return true;
 }
 
+bool dl_text_take_item(struct dl_text *item, struct dl_text *list) {
+    if (list->size == 0) {
+        return false;
+    }
+    const char *comma = memchr(list->bytes, ',', list->size);
+    size_t size = comma ? (size_t)(comma - list->bytes) : list->size;
+    *item = dl_text_trim((struct dl_text){list->bytes, size});
+    size += comma != NULL;
+    *list = (struct dl_text){list->bytes + size, list->size - size};
+    return true;
+}
+
 bool dl_text_is_utf8(struct dl_text text) {
     /* Asking jansson means that all text we accept can later be written as JSON. */
     json_t *string = json_stringn(text.bytes, text.size);

@@ -29,6 +29,10 @@ int dl_text_index(const char *name, const char *const *names, size_t count);
 bool dl_text_strip_prefix(struct dl_text *text, const char *affix);
 bool dl_text_strip_suffix(struct dl_text *text, const char *affix);
 
+/* Splits the first item off a list with commas between, and trims it. False once the list is empty.
+ */
+bool dl_text_take_item(struct dl_text *item, struct dl_text *list);
+
 bool dl_text_is_utf8(struct dl_text text);
 
 /* Makes a message valid UTF-8: if it is not, every byte outside ASCII becomes '?'. */

@@ -37,23 +37,21 @@ static enum dl_status read_name(const char **name, struct dl_arena *arena, const
     return *name ? DL_OK : dl_fail_memory(error);
 }
 
-static enum dl_status read_names(struct dl_settings *settings, enum dl_role role,
-                                 const json_t *json, struct dl_error *error) {
-    size_t count = json_array_size(json);
-    if (!json_is_array(json) || count > DL_MAX_COLUMNS) {
-        return fail_field(error, dl_role_names[role], "a list of column names, such as [\"age\"]");
+static enum dl_status read_names(const char ***names, size_t *count, struct dl_arena *arena,
+                                 const char *key, const json_t *json, struct dl_error *error) {
+    if (!json_is_array(json) || json_array_size(json) > DL_MAX_COLUMNS) {
+        return fail_field(error, key, "a list of column names, such as [\"age\"]");
     }
-    const char **names = dl_arena_array(&settings->arena, count, sizeof *names);
-    if (!names) {
+    *names = dl_arena_array(arena, json_array_size(json), sizeof **names);
+    if (!*names) {
         return dl_fail_memory(error);
     }
-    for (size_t i = 0; i < count; i++) {
-        if (read_name(&names[i], &settings->arena, "Each entry", json_array_get(json, i), error)) {
-            return dl_error_at_index(error, i);
+    for (*count = 0; *count < json_array_size(json); ++*count) {
+        if (read_name(&(*names)[*count], arena, "Each entry", json_array_get(json, *count),
+                      error)) {
+            return dl_error_at_index(error, *count);
         }
     }
-    settings->roles.covariates[role] = names;
-    settings->roles.covariate_count[role] = count;
     return DL_OK;
 }
 
@@ -158,6 +156,10 @@ enum field {
     OUTCOME,
     TREATED_VALUE,
     OUTCOME_VALUE,
+    TREATED_ABOVE,
+    OUTCOME_ABOVE,
+    ID_COLUMN,
+    EXCLUDE,
     METHOD,
     SEED,
     OPTIONS,
@@ -165,8 +167,9 @@ enum field {
 };
 
 static const char *const field_names[FIELD_COUNT] = {
-    "proxies",       "m_bias",        "confounders", "treatment", "outcome",
-    "treated_value", "outcome_value", "method",      "seed",      "options"};
+    "proxies",       "m_bias",        "confounders",   "treatment",     "outcome",
+    "treated_value", "outcome_value", "treated_above", "outcome_above", "id_column",
+    "exclude",       "method",        "seed",          "options"};
 
 static enum dl_status read_field(struct dl_settings *settings, const char *key, const json_t *json,
                                  struct dl_error *error) {
@@ -190,9 +193,20 @@ static enum dl_status read_field(struct dl_settings *settings, const char *key, 
     case OUTCOME:
         return read_name(&roles->outcome, &settings->arena, key, json, error);
     case TREATED_VALUE:
-        return read_label(&roles->treated_value, key, json, error);
+        return read_label(&roles->treated.value, key, json, error);
     case OUTCOME_VALUE:
-        return read_label(&roles->outcome_value, key, json, error);
+        return read_label(&roles->event.value, key, json, error);
+    case TREATED_ABOVE:
+    case OUTCOME_ABOVE:
+        return json_is_number(json)
+                   ? read_label(&(field == TREATED_ABOVE ? &roles->treated : &roles->event)->above,
+                                key, json, error)
+                   : fail_field(error, key, "a number");
+    case ID_COLUMN:
+        return read_name(&roles->id_column, &settings->arena, key, json, error);
+    case EXCLUDE:
+        return read_names(&settings->excluded, &settings->excluded_count, &settings->arena, key,
+                          json, error);
     case METHOD:
         return read_method(settings, json, error);
     case SEED: {
@@ -204,8 +218,34 @@ static enum dl_status read_field(struct dl_settings *settings, const char *key, 
     case OPTIONS: /* read last, once the method is known */
         return DL_OK;
     default:
-        return read_names(settings, (enum dl_role)field, json, error);
+        if (field == DL_ROLE_CONFOUNDER && json_is_string(json) &&
+            strcmp(json_string_value(json), "rest") == 0) {
+            settings->takes_rest = true;
+            return DL_OK;
+        }
+        return read_names(&roles->covariates[field], &roles->covariate_count[field],
+                          &settings->arena, key, json, error);
     }
+}
+
+static enum dl_status refuse_contradictions(const struct dl_settings *settings,
+                                            struct dl_error *error) {
+    const struct dl_coding *codings[] = {&settings->roles.treated, &settings->roles.event};
+    for (size_t i = 0; i < 2; i++) {
+        if (codings[i]->value.kind != DL_LABEL_ABSENT &&
+            codings[i]->above.kind != DL_LABEL_ABSENT) {
+            dl_error_set(error, DL_INVALID, "invalid_field", "Give %s or %s, not both.",
+                         field_names[TREATED_VALUE + i], field_names[TREATED_ABOVE + i]);
+            return dl_error_at_key(error, field_names[TREATED_ABOVE + i]);
+        }
+    }
+    if (settings->excluded_count > 0 && !settings->takes_rest) {
+        dl_error_set(error, DL_INVALID, "invalid_field",
+                     "exclude goes with \"confounders\": \"rest\". Otherwise only the columns "
+                     "named are used.");
+        return dl_error_at_key(error, field_names[EXCLUDE]);
+    }
+    return DL_OK;
 }
 
 enum dl_status dl_settings_from_json(struct dl_settings *settings, json_t *json,
@@ -228,7 +268,7 @@ enum dl_status dl_settings_from_json(struct dl_settings *settings, json_t *json,
     if (read_options(settings, json_object_get(json, field_names[OPTIONS]), error) != DL_OK) {
         return dl_error_at_key(error, field_names[OPTIONS]);
     }
-    return DL_OK;
+    return refuse_contradictions(settings, error);
 }
 
 /* Whole numbers are written without a decimal point, as users typed them. */
@@ -254,9 +294,13 @@ json_t *dl_settings_to_json(const struct dl_settings *settings) {
     const struct dl_roles *roles = &settings->roles;
     json_t *json = json_object();
     dl_json_set(&json, field_names[TREATMENT], json_string(roles->treatment));
-    dl_json_set(&json, field_names[TREATED_VALUE], label_to_json(&roles->treated_value));
+    dl_json_set(&json, field_names[TREATED_VALUE], label_to_json(&roles->treated.value));
+    dl_json_set(&json, field_names[TREATED_ABOVE], label_to_json(&roles->treated.above));
     dl_json_set(&json, field_names[OUTCOME], json_string(roles->outcome));
-    dl_json_set(&json, field_names[OUTCOME_VALUE], label_to_json(&roles->outcome_value));
+    dl_json_set(&json, field_names[OUTCOME_VALUE], label_to_json(&roles->event.value));
+    dl_json_set(&json, field_names[OUTCOME_ABOVE], label_to_json(&roles->event.above));
+    dl_json_set(&json, field_names[ID_COLUMN],
+                roles->id_column ? json_string(roles->id_column) : json_null());
     for (enum dl_role role = 0; role < DL_ROLE_COUNT; role++) {
         json_t *names = json_array();
         for (size_t i = 0; i < roles->covariate_count[role]; i++) {

@@ -8,6 +8,10 @@
 struct dl_settings {
     struct dl_arena arena;
     struct dl_roles roles;
+    /* "confounders": "rest" stands until dl_train_prepare has listed the columns that it means. */
+    bool takes_rest;
+    const char **excluded;
+    size_t excluded_count;
     const struct dl_method *method;
     int64_t seed;
     double options[DL_MAX_OPTIONS];         /* in the order of the method's table */

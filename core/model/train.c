@@ -1,7 +1,9 @@
 #include "core/model/train.h"
 
 #include "core/methods/cross_checks.h"
+#include "core/model/leaks.h"
 #include "core/model/model.h"
+#include "core/model/rest.h"
 
 #include <math.h>
 
@@ -11,8 +13,10 @@ static const double METHOD_SHARE = 0.97;
 enum dl_status dl_train_prepare(struct dl_study *study, struct dl_settings *settings,
                                 const struct dl_profile *profile, struct dl_source source,
                                 struct dl_error *error) {
-    if (dl_study_create(study, &settings->roles, (uint64_t)settings->seed, profile, source,
-                        error)) {
+    if (dl_resolve_rest(settings, &study->warnings, profile, error) ||
+        dl_study_create(study, &settings->roles, (uint64_t)settings->seed, profile, source,
+                        error) ||
+        dl_find_leaks(study, error)) {
         return error->status;
     }
     const struct dl_method *method = settings->method;

@@ -23,7 +23,7 @@ struct dl_distinct dl_column_distinct(const struct dl_column *column, size_t row
 /* With `text` filled for every kind, so that any label can go in a message. */
 static struct dl_label label_of(const struct dl_column *column, double value) {
     struct dl_label label = {.kind = DL_LABEL_TEXT, .number = value};
-    if (column->type == DL_TYPE_NUMBER) {
+    if (dl_type_is_ordered(column->type)) {
         label.kind = DL_LABEL_NUMBER;
         snprintf(label.text, sizeof label.text, "%.15g", value);
     } else if (column->type == DL_TYPE_YES_NO) {
@@ -34,24 +34,43 @@ static struct dl_label label_of(const struct dl_column *column, double value) {
     return label;
 }
 
+static double value_of_word(const struct dl_column *column, struct dl_text word) {
+    if (dl_type_is_ordered(column->type)) {
+        return dl_cell_numbers(word).value[column->decimal == DL_DECIMAL_COMMA];
+    }
+    return column->type == DL_TYPE_YES_NO ? dl_cell_yes_no(word)
+                                          : dl_levels_find(&column->levels, word);
+}
+
+/* The value of the label that a statistics package gave this code, or NaN. */
+static double value_of_code(const struct dl_column *column, const struct dl_column_profile *profile,
+                            double code) {
+    for (size_t i = 0; i < profile->code_count; i++) {
+        if (profile->codes[i].number == code) {
+            return value_of_word(column, dl_text_trim(dl_text_of(profile->codes[i].name)));
+        }
+    }
+    return NAN;
+}
+
 /* The value in `column` that `label` names, or else one that the column cannot hold. */
-static double value_of(const struct dl_column *column, const struct dl_label *label) {
-    if (label->kind != DL_LABEL_TEXT && column->type != DL_TYPE_CATEGORY) {
-        return label->number;
+static double value_of(const struct dl_column *column, const struct dl_column_profile *profile,
+                       const struct dl_label *label) {
+    if (label->kind == DL_LABEL_TEXT) {
+        return value_of_word(column, dl_text_trim(dl_text_of(label->text)));
+    }
+    if (label->kind == DL_LABEL_NUMBER && profile->code_count > 0) {
+        return value_of_code(column, profile, label->number);
     }
     char number[32];
     snprintf(number, sizeof number, "%.15g", label->number);
-    struct dl_text text =
-        dl_text_trim(dl_text_of(label->kind == DL_LABEL_TEXT ? label->text : number));
-    if (column->type == DL_TYPE_NUMBER) {
-        return dl_cell_numbers(text).value[column->decimal == DL_DECIMAL_COMMA];
-    }
-    return column->type == DL_TYPE_YES_NO ? dl_cell_yes_no(text)
-                                          : dl_levels_find(&column->levels, text);
+    return column->type == DL_TYPE_CATEGORY ? value_of_word(column, dl_text_of(number))
+                                            : label->number;
 }
 
 /* The value that plainly means "yes", or NaN. */
-static double plain_choice(const struct dl_column *column, const double values[2]) {
+static double plain_choice(const struct dl_column *column, const struct dl_column_profile *profile,
+                           const double values[2]) {
     static const char *const treated[] = {"treated", "treatment", "exposed", "intervention", NULL};
     static const char *const control[] = {"control", "untreated", "unexposed", "placebo", NULL};
     if (column->type != DL_TYPE_CATEGORY) {
@@ -64,14 +83,16 @@ static double plain_choice(const struct dl_column *column, const double values[2
             return values[i];
         }
     }
-    return NAN;
+    return isnan(value_of_code(column, profile, 0)) ? NAN : value_of_code(column, profile, 1);
 }
 
-enum dl_status dl_column_to_binary(struct dl_column *column, size_t rows, struct dl_label *label,
+enum dl_status dl_column_to_binary(struct dl_column *column, size_t rows,
+                                   const struct dl_column_profile *profile, struct dl_label *label,
                                    const char *key, struct dl_error *error) {
     struct dl_distinct distinct = dl_column_distinct(column, rows);
     bool absent = label->kind == DL_LABEL_ABSENT;
-    double chosen = absent ? plain_choice(column, distinct.values) : value_of(column, label);
+    double chosen =
+        absent ? plain_choice(column, profile, distinct.values) : value_of(column, profile, label);
     if (chosen != distinct.values[0] && chosen != distinct.values[1]) {
         struct dl_label first = label_of(column, distinct.values[0]);
         struct dl_label second = label_of(column, distinct.values[1]);
@@ -81,13 +102,37 @@ enum dl_status dl_column_to_binary(struct dl_column *column, size_t rows, struct
                      column->name, first.text, second.text, key);
         return dl_error_at_key(error, key);
     }
-    if (absent) {
+    /* A code is echoed as its label, so that the user sees what it meant. */
+    if (absent || profile->code_count > 0) {
         *label = label_of(column, chosen);
     }
     for (size_t row = 0; row < rows; row++) {
         if (!isnan(column->values[row])) {
             column->values[row] = column->values[row] == chosen;
         }
+    }
+    return DL_OK;
+}
+
+enum dl_status dl_column_cut(struct dl_column *column, size_t rows, double threshold,
+                             const char *key, struct dl_error *error) {
+    if (column->type != DL_TYPE_NUMBER) {
+        dl_error_set(error, DL_INVALID, "invalid_field",
+                     "%s needs a column of numbers, and \"%s\" is of type %s.", key, column->name,
+                     dl_type_names[column->type]);
+        return dl_error_at_key(error, key);
+    }
+    for (size_t row = 0; row < rows; row++) {
+        if (!isnan(column->values[row])) {
+            column->values[row] = column->values[row] > threshold;
+        }
+    }
+    if (dl_column_distinct(column, rows).count < 2) {
+        dl_error_set(
+            error, DL_INVALID, "invalid_field",
+            "Every value of \"%s\" is on one side of %.15g. Choose %s within the column's range.",
+            column->name, threshold, key);
+        return dl_error_at_key(error, key);
     }
     return DL_OK;
 }

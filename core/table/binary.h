@@ -2,8 +2,8 @@
 #ifndef DL_TABLE_BINARY_H
 #define DL_TABLE_BINARY_H
 
+#include "core/table/profile.h"
 #include "core/table/roles.h"
-#include "core/table/table.h"
 
 /* A column's first few distinct values, other than missing. */
 struct dl_distinct {
@@ -16,7 +16,12 @@ struct dl_distinct dl_column_distinct(const struct dl_column *column, size_t row
 /* Recodes a column of two distinct values in place: `label`'s value becomes 1 and the other 0.
  * An absent label is filled in where the values' meaning is plain. We never guess, since a wrong
  * guess flips the effect's sign. `key` is the label's field in a job, for the error. */
-enum dl_status dl_column_to_binary(struct dl_column *column, size_t rows, struct dl_label *label,
+enum dl_status dl_column_to_binary(struct dl_column *column, size_t rows,
+                                   const struct dl_column_profile *profile, struct dl_label *label,
                                    const char *key, struct dl_error *error);
+
+/* Recodes a column of numbers in place: 1 above the threshold, and otherwise 0. */
+enum dl_status dl_column_cut(struct dl_column *column, size_t rows, double threshold,
+                             const char *key, struct dl_error *error);
 
 #endif

@@ -17,10 +17,7 @@ static enum dl_status add_part(struct dl_part *parts, size_t *count, struct dl_p
                                struct dl_error *error) {
     part.column = dl_profile_find(profile, name);
     if (!part.column) {
-        const char *nearest = dl_profile_nearest(profile, name);
-        dl_error_set(error, DL_INVALID, "unknown_column", "The dataset has no column \"%s\".%s%s%s",
-                     name, nearest ? " Did you mean \"" : "", nearest ? nearest : "",
-                     nearest ? "\"?" : "");
+        dl_profile_fail_unknown(profile, name, error);
         return dl_part_blame(&part, error);
     }
     for (size_t i = 0; i < *count; i++) {
@@ -32,10 +29,11 @@ static enum dl_status add_part(struct dl_part *parts, size_t *count, struct dl_p
         }
     }
     if (part.column->type == DL_TYPE_TEXT) {
-        dl_error_set(error, DL_INVALID, "too_many_categories",
-                     "Column \"%s\" is free text or an identifier: it is past the limit of %d "
-                     "categories of %d bytes each. Group its values, or leave it out.",
-                     name, DL_MAX_CATEGORIES, DL_MAX_NAME_BYTES);
+        dl_error_set(
+            error, DL_INVALID, "too_many_categories",
+            "Column \"%s\" is free text or an identifier: its %zu values are past the server's "
+            "limit on categories, or over %d bytes long. Group them, or leave it out.",
+            name, part.column->distinct, DL_MAX_NAME_BYTES);
         return dl_part_blame(&part, error);
     }
     parts[(*count)++] = part;
@@ -65,43 +63,75 @@ static enum dl_status find_parts(struct dl_part *parts, size_t *count, const str
             }
         }
     }
+    const struct dl_column_profile *ids =
+        roles->id_column ? dl_profile_find(profile, roles->id_column) : NULL;
+    if (roles->id_column && !ids) {
+        dl_profile_fail_unknown(profile, roles->id_column, error);
+        return dl_error_at_key(error, "id_column");
+    }
+    for (size_t i = 0; i < *count; i++) {
+        if (parts[i].column == ids) {
+            dl_error_set(error, DL_INVALID, "repeated_column",
+                         "Column \"%s\" is the id_column, so it cannot be in %s too.", ids->name,
+                         parts[i].key);
+            return dl_part_blame(&parts[i], error);
+        }
+    }
     qsort(parts + DL_CAST_COVARIATES, *count - DL_CAST_COVARIATES, sizeof *parts, compare_parts);
     return DL_OK;
 }
 
-static enum dl_status code_treatment(struct dl_column *column, size_t rows, struct dl_roles *roles,
+static enum dl_status code_treatment(struct dl_cast *cast, struct dl_coding *coding,
                                      struct dl_error *error) {
+    struct dl_column *column = &cast->table.columns[DL_CAST_TREATMENT];
+    const struct dl_column_profile *profile = cast->parts[DL_CAST_TREATMENT].column;
+    size_t rows = cast->table.rows;
     size_t distinct = dl_column_distinct(column, rows).count;
-    if (distinct == 2) {
-        return dl_column_to_binary(column, rows, &roles->treated_value, "treated_value", error);
+    if (coding->above.kind != DL_LABEL_ABSENT) {
+        return dl_column_cut(column, rows, coding->above.number, "treated_above", error);
     }
-    dl_error_set(
-        error, DL_INVALID, "treatment_not_binary",
-        "The treatment \"%s\" has %s. It needs exactly two: one for treated rows, and "
-        "one for the rest.",
-        column->name,
-        (const char *[]){"no values", "only one value", "", "more than two values"}[distinct]);
+    if (distinct == 2) {
+        return dl_column_to_binary(column, rows, profile, &coding->value, "treated_value", error);
+    }
+    if (distinct < 2) {
+        dl_error_set(error, DL_INVALID, "treatment_not_binary",
+                     "The treatment \"%s\" has %s. It needs two: one for treated rows, and one for "
+                     "the rest.",
+                     column->name, distinct ? "only one value" : "no values");
+    } else {
+        dl_error_set(error, DL_INVALID, "treatment_not_binary",
+                     "The treatment \"%s\" has %zu values, and needs two. For a dose, set "
+                     "treated_above to a threshold.",
+                     column->name, dl_max(profile->distinct, distinct));
+    }
     return dl_error_at_key(error, "treatment");
 }
 
-static enum dl_status code_outcome(struct dl_column *column, size_t rows, struct dl_roles *roles,
+static enum dl_status code_outcome(struct dl_cast *cast, struct dl_coding *coding,
                                    struct dl_error *error) {
+    struct dl_column *column = &cast->table.columns[DL_CAST_OUTCOME];
+    size_t rows = cast->table.rows;
     size_t distinct = dl_column_distinct(column, rows).count;
-    if (distinct == 2) {
+    bool has_threshold = coding->above.kind != DL_LABEL_ABSENT;
+    if (has_threshold || distinct == 2) {
         enum dl_status status =
-            dl_column_to_binary(column, rows, &roles->outcome_value, "outcome_value", error);
+            has_threshold
+                ? dl_column_cut(column, rows, coding->above.number, "outcome_above", error)
+                : dl_column_to_binary(column, rows, cast->parts[DL_CAST_OUTCOME].column,
+                                      &coding->value, "outcome_value", error);
         column->type = DL_TYPE_YES_NO;
         return status;
     }
-    if (distinct > 2 && column->type != DL_TYPE_NUMBER) {
+    if (distinct > 2 && !dl_type_is_ordered(column->type)) {
         dl_error_set(error, DL_INVALID, "outcome_not_numeric",
                      "The outcome \"%s\" has %zu categories. It must hold numbers, or two values.",
                      column->name, column->levels.count);
         return dl_error_at_key(error, "outcome");
     }
-    if (distinct > 2 && roles->outcome_value.kind != DL_LABEL_ABSENT) {
+    if (distinct > 2 && coding->value.kind != DL_LABEL_ABSENT) {
         dl_error_set(error, DL_INVALID, "invalid_field",
-                     "outcome_value is for an outcome with two values, and \"%s\" has more.",
+                     "outcome_value is for an outcome with two values, and \"%s\" has more. For a "
+                     "threshold, set outcome_above.",
                      column->name);
         return dl_error_at_key(error, "outcome_value");
     }
@@ -129,12 +159,12 @@ enum dl_status dl_cast_load(struct dl_cast *cast, struct dl_roles *roles,
         table->columns[i].name = cast->parts[i].column->name;
         table->columns[i].type = cast->parts[i].column->type;
     }
-    if (dl_load_csv(table, profile, source, error) != DL_OK) {
+    if (dl_load_csv(table, profile, source, NULL, NULL, error) != DL_OK) {
         return error->status;
     }
     dl_table_sort_levels(table);
-    if (code_treatment(&table->columns[DL_CAST_TREATMENT], table->rows, roles, error) != DL_OK) {
+    if (code_treatment(cast, &roles->treated, error) != DL_OK) {
         return error->status;
     }
-    return code_outcome(&table->columns[DL_CAST_OUTCOME], table->rows, roles, error);
+    return code_outcome(cast, &roles->event, error);
 }

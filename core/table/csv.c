@@ -3,11 +3,13 @@
 #include "core/table/limits.h"
 
 #include <stdlib.h>
+#include <strings.h>
 
 struct dl_csv {
     struct dl_records *records;
     struct dl_row_sink sink;
-    size_t header_line;
+    struct dl_dialect dialect;
+    size_t most_rows;
     size_t width;       /* 0 until the header is read */
     size_t named_width; /* without the nameless cells that trailing separators leave */
     size_t rows;
@@ -24,6 +26,20 @@ static size_t width_without_empty_tail(const struct dl_record *record) {
     return width;
 }
 
+/* In any case; and a code such as -99 also as -99.0. */
+static bool means_missing(const struct dl_dialect *dialect, struct dl_text cell) {
+    struct dl_text words = dl_text_of(dialect->missing);
+    for (struct dl_text word; dl_text_take_item(&word, &words);) {
+        if (word.size > 0 && word.size <= cell.size &&
+            strncasecmp(word.bytes, cell.bytes, word.size) == 0 &&
+            (word.size == cell.size ||
+             dl_cell_numbers(word).value[0] == dl_cell_numbers(cell).value[0])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static enum dl_status take_row(struct dl_csv *csv, const struct dl_record *record,
                                struct dl_error *error) {
     if (record->count < csv->named_width || width_without_empty_tail(record) > csv->width) {
@@ -35,15 +51,16 @@ static enum dl_status take_row(struct dl_csv *csv, const struct dl_record *recor
                          : "Put quotes around any value that contains the separator.");
         return dl_error_at_line(error, record->line, dl_min(record->count, csv->width) + 1);
     }
-    if (++csv->rows > DL_MAX_ROWS) {
+    if (++csv->rows > csv->most_rows) {
         return DL_FAIL(error, DL_TOO_LARGE, "too_many_rows",
-                       "The table has more than the limit of %d rows.", DL_MAX_ROWS);
+                       "The table has more than the limit of %zu rows.", csv->most_rows);
     }
     struct dl_record row = *record;
     row.count = csv->width;
-    if (record->count < csv->width) {
+    if (record->count < csv->width || *csv->dialect.missing) {
         for (size_t i = 0; i < csv->width; i++) {
-            csv->padded[i] = i < record->count ? record->cells[i] : dl_text_of("");
+            bool is_given = i < record->count && !means_missing(&csv->dialect, record->cells[i]);
+            csv->padded[i] = is_given ? record->cells[i] : dl_text_of("");
         }
         row.cells = csv->padded;
     }
@@ -57,7 +74,7 @@ static enum dl_status take_record(const struct dl_record *record, void *payload,
         csv->blank_rows++;
         return DL_OK;
     }
-    if (record->line < csv->header_line) {
+    if (record->line < csv->dialect.header_line) {
         csv->title_rows++;
         return DL_OK;
     }
@@ -69,14 +86,16 @@ static enum dl_status take_record(const struct dl_record *record, void *payload,
     return csv->sink.header ? csv->sink.header(record, csv->sink.payload, error) : DL_OK;
 }
 
-struct dl_csv *dl_csv_create(struct dl_dialect dialect, struct dl_row_sink sink) {
+struct dl_csv *dl_csv_create(const struct dl_dialect *dialect, const struct dl_limits *limits,
+                             struct dl_row_sink sink) {
     struct dl_csv *csv = calloc(1, sizeof *csv);
     if (!csv) {
         return NULL;
     }
     csv->sink = sink;
-    csv->header_line = dialect.header_line;
-    csv->records = dl_records_create(dialect.separator, take_record, csv);
+    csv->dialect = *dialect;
+    csv->most_rows = limits->rows;
+    csv->records = dl_records_create(dialect->separator, limits, take_record, csv);
     if (!csv->records) {
         free(csv);
         return NULL;
@@ -92,7 +111,7 @@ enum dl_status dl_csv_finish(struct dl_csv *csv, struct dl_error *error) {
     enum dl_status status = dl_records_finish(csv->records, error);
     if (status == DL_OK && csv->rows == 0) {
         dl_error_set(error, DL_INVALID, "no_rows", "The table has no rows below its header.");
-        return dl_error_at_line(error, csv->header_line, 0);
+        return dl_error_at_line(error, csv->dialect.header_line, 0);
     }
     return status;
 }

@@ -5,8 +5,8 @@
 #include "core/table/dialect.h"
 #include "core/table/records.h"
 
-/* `header` may be NULL. Each row has exactly the header's count of cells; blank rows are skipped.
- */
+/* `header` may be NULL. Each row has exactly the header's count of cells; blank rows are skipped,
+ * and the dialect's words for missing come as empty cells. */
 struct dl_row_sink {
     dl_record_sink *header;
     dl_record_sink *row;
@@ -16,7 +16,8 @@ struct dl_row_sink {
 struct dl_csv;
 
 /* NULL without memory. */
-struct dl_csv *dl_csv_create(struct dl_dialect dialect, struct dl_row_sink sink);
+struct dl_csv *dl_csv_create(const struct dl_dialect *dialect, const struct dl_limits *limits,
+                             struct dl_row_sink sink);
 
 /* As for dl_records. Finishing fails if there was no row. */
 enum dl_status dl_csv_feed(struct dl_csv *csv, struct dl_text piece, struct dl_error *error);

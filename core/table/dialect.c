@@ -4,6 +4,7 @@
 #include "core/table/records.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum { SAMPLE_RECORDS = 64 };
 
@@ -25,7 +26,7 @@ struct sample {
     bool overflowed; /* a record broke a limit, which reading it for real will report */
 };
 
-static enum dl_status refuse_other_formats(struct dl_text head, struct dl_error *error) {
+enum dl_status dl_dialect_refuse_other_formats(struct dl_text head, struct dl_error *error) {
     static const struct {
         const char *signature;
         const char *name;
@@ -33,17 +34,12 @@ static enum dl_status refuse_other_formats(struct dl_text head, struct dl_error 
         {"PK\x03\x04", "an Excel workbook (.xlsx) or a zip archive"},
         {"\xD0\xCF\x11\xE0", "an Excel workbook (.xls)"},
         {"PAR1\x15", "a Parquet file"},
-        {"\x1F\x8B", "compressed with gzip"},
-        {"<stata_dta>", "a Stata file"},
-        {"$FL2", "an SPSS file"},
-        {"\xFF\xFE", "UTF-16 text"},
-        {"\xFE\xFF", "UTF-16 text"},
+        {"%PDF-", "a PDF document"},
     };
     for (size_t i = 0; i < DL_COUNT(formats); i++) {
         if (dl_text_strip_prefix(&head, formats[i].signature)) {
             return DL_FAIL(error, DL_UNSUPPORTED, "unsupported_format",
-                           "This is %s. Save the table as CSV in UTF-8, and send that.",
-                           formats[i].name);
+                           "This is %s. Save the table as CSV, and send that.", formats[i].name);
         }
     }
     return DL_OK;
@@ -68,7 +64,8 @@ static enum dl_status note_record(const struct dl_record *record, void *payload,
 static enum dl_status take_sample(struct sample *sample, struct dl_text head, char separator,
                                   struct dl_error *error) {
     *sample = (struct sample){0};
-    struct dl_records *records = dl_records_create(separator, note_record, sample);
+    struct dl_records *records =
+        dl_records_create(separator, &DL_WIDEST_LIMITS, note_record, sample);
     enum dl_status status = records ? dl_records_feed(records, head, error) : DL_NO_MEMORY;
     if (status == DL_OK) {
         status = dl_records_finish(records, error);
@@ -104,13 +101,10 @@ static size_t find_header_line(const struct sample *sample) {
 }
 
 enum dl_status dl_dialect_detect(struct dl_dialect *dialect, struct dl_text head,
-                                 struct dl_error *error) {
+                                 const struct dl_reading *reading, struct dl_error *error) {
     if (head.size == 0) {
         return DL_FAIL(error, DL_INVALID, "empty_table",
                        "The body is empty. Send a table with curl --data-binary @FILE.");
-    }
-    if (refuse_other_formats(head, error) != DL_OK) {
-        return error->status;
     }
     if (!memchr(head.bytes, '\n', head.size) && !memchr(head.bytes, '\r', head.size)) {
         return DL_FAIL(error, DL_INVALID, "no_rows",
@@ -118,23 +112,34 @@ enum dl_status dl_dialect_detect(struct dl_dialect *dialect, struct dl_text head
                        "ends from a file: use --data-binary @FILE.");
     }
     dl_text_strip_prefix(&head, "\xEF\xBB\xBF");
+    char given[2] = {reading->separator, '\0'};
+    size_t header_line = reading->header_line;
     struct dl_text hint = head; /* Excel's own way to say it */
-    if (dl_text_strip_prefix(&hint, "sep=") && hint.size > 1 && strchr(SEPARATORS, *hint.bytes) &&
+    if (dl_text_strip_prefix(&hint, "sep=") && hint.size > 1 &&
         (hint.bytes[1] == '\r' || hint.bytes[1] == '\n')) {
-        *dialect = (struct dl_dialect){*hint.bytes, 2};
-        return DL_OK;
+        memcpy(given, *given ? &reading->separator : hint.bytes, 1);
+        header_line = header_line ? header_line : 2;
     }
+    const char *candidates = *given ? given : SEPARATORS;
     size_t best = 0;
-    for (const char *separator = SEPARATORS; *separator; separator++) {
+    for (const char *separator = candidates; *separator; separator++) {
         struct sample sample;
         if (take_sample(&sample, head, *separator, error) != DL_OK) {
             return error->status;
         }
         size_t score = sample.agreeing + sample.overflowed;
-        if (separator == SEPARATORS || score > best) {
+        if (separator == candidates || score > best) {
             best = score;
-            *dialect = (struct dl_dialect){*separator, find_header_line(&sample)};
+            dialect->separator = *separator;
+            dialect->header_line = header_line ? header_line : find_header_line(&sample);
         }
+    }
+    const char *missing = reading->missing ? reading->missing : "";
+    if ((size_t)snprintf(dialect->missing, sizeof dialect->missing, "%s", missing) >=
+            sizeof dialect->missing ||
+        !dl_text_is_utf8(dl_text_of(missing))) {
+        return DL_FAIL(error, DL_INVALID, "invalid_parameter",
+                       "missing must be UTF-8 text of under %zu bytes.", sizeof dialect->missing);
     }
     return DL_OK;
 }

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-enum { SLOT_COUNT = 2048, LONGEST_CODE = 2 };
+enum { SLOT_COUNT = 8192, LONGEST_CODE = 2 };
 _Static_assert(SLOT_COUNT >= 2 * DL_MAX_CATEGORIES, "probing needs empty slots");
 
 static bool is_spelling_of(const char *label, struct dl_text text) {

@@ -4,11 +4,19 @@
 #include "core/table/limits.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
-struct loading {
+enum { ABSENT = DL_MAX_COLUMNS + 1 };
+
+struct dl_loader {
+    struct dl_csv *csv;
     struct dl_table *table;
-    size_t row;
-    size_t positions[DL_MAX_COLUMNS]; /* of the table's columns in the file */
+    dl_batch_sink *sink;
+    void *payload;
+    size_t file_rows;
+    size_t first; /* of the batch being filled */
+    size_t count;
+    size_t positions[]; /* of the table's columns in the file */
 };
 
 static enum dl_status next_of_text(struct dl_text *piece, void *payload, struct dl_error *error) {
@@ -32,7 +40,7 @@ static enum dl_status require_columns(const struct dl_table *table,
     for (size_t i = 0; i < table->column_count && size + DL_MAX_NAME_BYTES + 8 < sizeof names;
          i++) {
         const char *name = table->columns[i].name;
-        if (!has(input, name)) {
+        if (!table->columns[i].is_optional && !has(input, name)) {
             size += (size_t)snprintf(names + size, sizeof names - size, "%s\"%s\"",
                                      size ? ", " : "", name);
         }
@@ -56,49 +64,93 @@ static enum dl_status fail_changed(struct dl_error *error) {
     return DL_FAIL(error, DL_FAILED, "damaged_store", "The table does not match its profile.");
 }
 
+static enum dl_status end_batch(struct dl_loader *loader, struct dl_error *error) {
+    size_t first = loader->first;
+    size_t count = loader->count;
+    loader->first += count;
+    loader->count = 0;
+    return loader->sink ? loader->sink(loader->table, first, count, loader->payload, error) : DL_OK;
+}
+
 static enum dl_status take_row(const struct dl_record *record, void *payload,
                                struct dl_error *error) {
-    struct loading *loading = payload;
-    struct dl_table *table = loading->table;
+    struct dl_loader *loader = payload;
+    struct dl_table *table = loader->table;
+    if (loader->count == table->rows && end_batch(loader, error) != DL_OK) {
+        return error->status;
+    }
     for (size_t i = 0; i < table->column_count; i++) {
-        size_t position = loading->positions[i];
-        if (loading->row == table->rows || position >= record->count) {
-            return fail_changed(error);
-        }
-        if (dl_column_read(&table->columns[i], loading->row, record->cells[position], error)) {
+        size_t position = loader->positions[i];
+        table->columns[i].text.size *= loader->count > 0;
+        if (dl_column_read(&table->columns[i], loader->count,
+                           position < record->count ? record->cells[position] : dl_text_of(""),
+                           error)) {
             dl_error_set(error, error->status, error->code, "Line %zu: %s", record->line,
                          error->detail);
             return dl_error_at_line(error, record->line, position + 1);
         }
     }
-    loading->row++;
+    loader->count++;
     return DL_OK;
 }
 
-enum dl_status dl_load_csv(struct dl_table *table, const struct dl_profile *profile,
-                           struct dl_source source, struct dl_error *error) {
+enum dl_status dl_loader_create(struct dl_loader **loader, struct dl_table *table,
+                                const struct dl_profile *profile, dl_batch_sink *sink,
+                                void *payload, struct dl_error *error) {
+    *loader = NULL;
     if (require_columns(table, profile_has, profile, error) != DL_OK) {
         return error->status;
     }
-    struct loading loading = {.table = table};
+    struct dl_loader *made = malloc(sizeof *made + table->column_count * sizeof *made->positions);
+    struct dl_csv *csv = dl_csv_create(&profile->dialect, &DL_WIDEST_LIMITS,
+                                       (struct dl_row_sink){NULL, take_row, made});
+    if (!made || !csv) {
+        free(made);
+        dl_csv_destroy(csv);
+        return dl_fail_memory(error);
+    }
+    *made = (struct dl_loader){
+        .csv = csv, .table = table, .sink = sink, .payload = payload, .file_rows = profile->rows};
     for (size_t i = 0; i < table->column_count; i++) {
         const struct dl_column_profile *found = dl_profile_find(profile, table->columns[i].name);
-        loading.positions[i] = found->position;
-        table->columns[i].decimal = found->decimal;
+        made->positions[i] = found ? found->position : ABSENT;
+        table->columns[i].decimal = found ? found->decimal : DL_DECIMAL_UNKNOWN;
+        table->columns[i].date_order = found ? found->date_order : DL_ORDER_UNKNOWN;
     }
-    struct dl_csv *csv =
-        dl_csv_create(profile->dialect, (struct dl_row_sink){NULL, take_row, &loading});
-    enum dl_status status = csv ? DL_OK : dl_fail_memory(error);
-    for (bool more = true; more && status == DL_OK;) {
-        struct dl_text piece = {0};
+    *loader = made;
+    return DL_OK;
+}
+
+enum dl_status dl_loader_feed(struct dl_loader *loader, struct dl_text piece,
+                              struct dl_error *error) {
+    if (piece.size > 0) {
+        return dl_csv_feed(loader->csv, piece, error);
+    }
+    if (dl_csv_finish(loader->csv, error) != DL_OK) {
+        return error->status;
+    }
+    return loader->first + loader->count == loader->file_rows ? end_batch(loader, error)
+                                                              : fail_changed(error);
+}
+
+void dl_loader_destroy(struct dl_loader *loader) {
+    if (loader) {
+        dl_csv_destroy(loader->csv);
+        free(loader);
+    }
+}
+
+enum dl_status dl_load_csv(struct dl_table *table, const struct dl_profile *profile,
+                           struct dl_source source, dl_batch_sink *sink, void *payload,
+                           struct dl_error *error) {
+    struct dl_loader *loader = NULL;
+    enum dl_status status = dl_loader_create(&loader, table, profile, sink, payload, error);
+    for (struct dl_text piece = {"", 1}; loader && status == DL_OK && piece.size > 0;) {
         status = source.next(&piece, source.payload, error);
-        more = piece.size > 0;
-        if (status == DL_OK) {
-            status = more ? dl_csv_feed(csv, piece, error) : dl_csv_finish(csv, error);
-        }
+        status = status ? status : dl_loader_feed(loader, piece, error);
     }
-    dl_csv_destroy(csv);
-    return status == DL_OK && loading.row != table->rows ? fail_changed(error) : status;
+    dl_loader_destroy(loader);
+    return status;
 }
 
 static enum dl_status read_json_value(struct dl_column *column, size_t row, const json_t *value,
@@ -112,7 +164,11 @@ static enum dl_status read_json_value(struct dl_column *column, size_t row, cons
             column->values[row] = json_number_value(value);
             return DL_OK;
         }
-        snprintf(number, sizeof number, "%.15g", json_number_value(value));
+        if (json_is_integer(value)) { /* a long id has more digits than a double */
+            snprintf(number, sizeof number, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+        } else {
+            snprintf(number, sizeof number, "%.15g", json_real_value(value));
+        }
         text = number;
         break;
     case JSON_TRUE:
@@ -133,6 +189,7 @@ static enum dl_status read_json_value(struct dl_column *column, size_t row, cons
     /* In JSON a point is the decimal mark, but a string such as "1,234" could be either. */
     column->decimal =
         strchr(text, ',') && !strchr(text, '.') ? DL_DECIMAL_UNKNOWN : DL_DECIMAL_POINT;
+    column->date_order = DL_ORDER_UNKNOWN;
     return dl_column_read(column, row, dl_text_trim(dl_text_of(text)), error);
 }
 
@@ -145,10 +202,10 @@ static enum dl_status read_json_row(struct dl_table *table, size_t row, const js
     for (size_t i = 0; i < table->column_count; i++) {
         struct dl_column *column = &table->columns[i];
         const json_t *value = json_object_get(object, column->name);
-        if (!value) {
+        if (!value && !column->is_optional) {
             return require_columns(table, object_has, object, error);
         }
-        if (read_json_value(column, row, value, error) != DL_OK) {
+        if (read_json_value(column, row, value ? value : json_null(), error) != DL_OK) {
             return dl_error_at_key(error, column->name);
         }
     }

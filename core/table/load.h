@@ -1,5 +1,5 @@
 /* Fills a table's columns, matched by name, from a file or from JSON. Any thread may call.
- * The table is created with the right number of rows, and its columns are named and typed. */
+ * The table's columns are named and typed already. */
 #ifndef DL_TABLE_LOAD_H
 #define DL_TABLE_LOAD_H
 
@@ -14,12 +14,32 @@ struct dl_source {
 /* Gives all of `*text` as one piece, and leaves it empty. */
 struct dl_source dl_source_of_text(struct dl_text *text);
 
-/* `profile` is that of the file in `source`. */
-enum dl_status dl_load_csv(struct dl_table *table, const struct dl_profile *profile,
-                           struct dl_source source, struct dl_error *error);
+/* Takes the table's first `count` rows, which are the file's from `first` on, before they are
+ * reused. */
+typedef enum dl_status dl_batch_sink(const struct dl_table *table, size_t first, size_t count,
+                                     void *payload, struct dl_error *error);
 
-/* `rows` is an array of objects. A value may be null, but its key must be there, so that a
- * misspelt name cannot pass for a missing value. */
+/* Reads a file that may have more rows than the table, which it fills again and again. It belongs
+ * to one thread, and borrows the table. `profile` is that of the file. */
+struct dl_loader;
+
+enum dl_status dl_loader_create(struct dl_loader **loader, struct dl_table *table,
+                                const struct dl_profile *profile, dl_batch_sink *sink,
+                                void *payload, struct dl_error *error);
+
+/* An empty piece ends the file. */
+enum dl_status dl_loader_feed(struct dl_loader *loader, struct dl_text piece,
+                              struct dl_error *error);
+void dl_loader_destroy(struct dl_loader *loader);
+
+/* A whole file at once. Without a sink, the batches are only checked, and the last stays in the
+ * table. */
+enum dl_status dl_load_csv(struct dl_table *table, const struct dl_profile *profile,
+                           struct dl_source source, dl_batch_sink *sink, void *payload,
+                           struct dl_error *error);
+
+/* `rows` is an array of objects, as many as the table has rows. A value may be null, but its key
+ * must be there, so that a misspelt name cannot pass for a missing value. */
 enum dl_status dl_load_json_rows(struct dl_table *table, json_t *rows, struct dl_error *error);
 
 #endif

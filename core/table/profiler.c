@@ -10,7 +10,7 @@
 
 struct dl_profiler {
     struct dl_csv *csv; /* NULL until the first piece shows the dialect */
-    enum dl_decimal decimal;
+    struct dl_reading reading;
     struct dl_profile profile;
     struct dl_tally *tallies; /* [width] */
     size_t width;
@@ -40,7 +40,7 @@ static enum dl_status take_header(const struct dl_record *header, void *payload,
         profile->columns[i].name = dl_arena_text(&profile->arena, name);
         profile->columns[i].position = i;
     }
-    if (numbers == header->filled) {
+    if (numbers == header->filled && profiler->reading.header_line == 0) {
         dl_error_set(error, DL_INVALID, "no_header",
                      "Line %zu holds only numbers. Start the table with a row of column names.",
                      header->line);
@@ -53,17 +53,18 @@ static enum dl_status take_row(const struct dl_record *row, void *payload, struc
     struct dl_profiler *profiler = payload;
     profiler->profile.rows++;
     for (size_t i = 0; i < row->count; i++) {
-        if (!dl_tally_add(&profiler->tallies[i], row->cells[i], row->line)) {
+        if (!dl_tally_add(&profiler->tallies[i], row->cells[i], row->line,
+                          profiler->reading.limits.categories)) {
             return dl_fail_memory(error);
         }
     }
     return DL_OK;
 }
 
-struct dl_profiler *dl_profiler_create(enum dl_decimal decimal) {
+struct dl_profiler *dl_profiler_create(const struct dl_reading *reading) {
     struct dl_profiler *profiler = calloc(1, sizeof *profiler);
     if (profiler) {
-        profiler->decimal = decimal;
+        profiler->reading = *reading;
     }
     return profiler;
 }
@@ -71,10 +72,11 @@ struct dl_profiler *dl_profiler_create(enum dl_decimal decimal) {
 enum dl_status dl_profiler_feed(struct dl_profiler *profiler, struct dl_text piece,
                                 struct dl_error *error) {
     if (!profiler->csv) {
-        if (dl_dialect_detect(&profiler->profile.dialect, piece, error) != DL_OK) {
+        if (dl_dialect_detect(&profiler->profile.dialect, piece, &profiler->reading, error) !=
+            DL_OK) {
             return error->status;
         }
-        profiler->csv = dl_csv_create(profiler->profile.dialect,
+        profiler->csv = dl_csv_create(&profiler->profile.dialect, &profiler->reading.limits,
                                       (struct dl_row_sink){take_header, take_row, profiler});
         if (!profiler->csv) {
             return dl_fail_memory(error);
@@ -83,24 +85,68 @@ enum dl_status dl_profiler_feed(struct dl_profiler *profiler, struct dl_text pie
     return dl_csv_feed(profiler->csv, piece, error);
 }
 
-/* The decimal mark for a column that does not show its own. */
-static enum dl_decimal decimal_for(const struct dl_profiler *profiler,
-                                   const struct dl_tally *tally) {
-    if (profiler->decimal != DL_DECIMAL_UNKNOWN) {
-        return profiler->decimal;
+/* The readings that the file's columns of that type show, as a bit for each. */
+static unsigned readings_shown(const struct dl_profiler *profiler, enum dl_type type) {
+    unsigned shown = 0;
+    for (const struct dl_tally *tally = profiler->tallies;
+         tally < profiler->tallies + profiler->width; tally++) {
+        if (dl_tally_type(tally) == type) {
+            shown |=
+                1U << dl_two_ways_choice(type == DL_TYPE_DATE ? &tally->dates : &tally->numbers);
+        }
     }
-    bool shown[DL_DECIMAL_UNKNOWN + 1] = {false};
-    for (size_t i = 0; i < profiler->width; i++) {
-        shown[dl_tally_decimal(&profiler->tallies[i])] = true;
+    return shown & 3;
+}
+
+/* How to read a column that does not show it: as the user says, or else as the other columns agree.
+ */
+static struct dl_reading fallback_for(const struct dl_profiler *profiler,
+                                      const struct dl_tally *tally, unsigned marks,
+                                      unsigned orders) {
+    struct dl_reading reading = profiler->reading;
+    if (reading.date_order == DL_ORDER_UNKNOWN && (orders == 1 || orders == 2)) {
+        reading.date_order = orders / 2;
     }
-    if (shown[DL_DECIMAL_POINT] != shown[DL_DECIMAL_COMMA]) {
-        return shown[DL_DECIMAL_POINT] ? DL_DECIMAL_POINT : DL_DECIMAL_COMMA;
+    if (reading.decimal == DL_DECIMAL_UNKNOWN && (marks == 1 || marks == 2)) {
+        reading.decimal = marks / 2;
     }
     /* Semicolons are the sign of a country that writes decimal commas. Elsewhere, 1.234 is plain.
      */
-    bool plain = !shown[DL_DECIMAL_COMMA] && profiler->profile.dialect.separator != ';' &&
-                 !strchr(tally->two_readings.example, ',');
-    return plain ? DL_DECIMAL_POINT : DL_DECIMAL_UNKNOWN;
+    if (reading.decimal == DL_DECIMAL_UNKNOWN && marks == 0 &&
+        profiler->profile.dialect.separator != ';' &&
+        !strchr(tally->numbers.differing.example, ',')) {
+        reading.decimal = DL_DECIMAL_POINT;
+    }
+    return reading;
+}
+
+/* Applies a list such as "zip:category,age:number". */
+static enum dl_status set_types(struct dl_profiler *profiler, struct dl_error *error) {
+    struct dl_profile *profile = &profiler->profile;
+    struct dl_text list = dl_text_of(profiler->reading.types ? profiler->reading.types : "");
+    for (struct dl_text item; dl_text_take_item(&item, &list);) {
+        char name[2 * DL_MAX_NAME_BYTES];
+        snprintf(name, sizeof name, "%.*s", (int)item.size, item.bytes);
+        char *colon = strrchr(name, ':');
+        int type = colon ? dl_text_index(colon + 1, dl_type_names, DL_TYPE_EMPTY) : -1;
+        if (type < 0) {
+            return DL_FAIL(error, DL_INVALID, "invalid_parameter",
+                           "types must be a list such as zip:category,age:number. The types are "
+                           "number, date, yes_no, category and text.");
+        }
+        *colon = '\0';
+        const struct dl_column_profile *found = dl_profile_find(profile, name);
+        if (!found) {
+            return dl_profile_fail_unknown(profile, name, error);
+        }
+        if (type == DL_TYPE_CATEGORY && profiler->tallies[found->position].too_many_levels) {
+            return DL_FAIL(error, DL_INVALID, "too_many_categories",
+                           "Column \"%s\" is past the limit of %zu categories of %d bytes each.",
+                           name, profiler->reading.limits.categories, DL_MAX_NAME_BYTES);
+        }
+        profile->columns[found - profile->columns].type = (enum dl_type)type;
+    }
+    return DL_OK;
 }
 
 /* Renames `column` if it has no name, or has that of an earlier one. False without memory. */
@@ -120,7 +166,8 @@ static bool give_distinct_name(struct dl_profile *profile, struct dl_column_prof
     return column->name != NULL;
 }
 
-static enum dl_status conclude_columns(struct dl_profiler *profiler, struct dl_error *error) {
+static enum dl_status conclude_columns(struct dl_profiler *profiler, json_t *codes,
+                                       struct dl_error *error) {
     struct dl_profile *profile = &profiler->profile;
     for (size_t i = 0; i < profiler->width; i++) {
         /* A column with no name and no values is what a spare separator leaves. */
@@ -134,16 +181,33 @@ static enum dl_status conclude_columns(struct dl_profiler *profiler, struct dl_e
         if (!give_distinct_name(profile, column)) {
             return dl_fail_memory(error);
         }
-        dl_tally_conclude(column, &profile->warnings, tally, decimal_for(profiler, tally));
+        dl_profile_set_codes(column, &profile->arena, json_object_get(codes, column->name));
+        column->type = dl_tally_type(tally);
+        /* Labels such as "0" and "1 to 5" are categories, however they look. */
+        if (column->code_count > 0 && column->type != DL_TYPE_YES_NO && tally->words.count > 0 &&
+            !tally->too_many_levels) {
+            column->type = DL_TYPE_CATEGORY;
+        }
     }
-    return DL_OK;
+    if (set_types(profiler, error) != DL_OK) {
+        return error->status;
+    }
+    unsigned marks = readings_shown(profiler, DL_TYPE_NUMBER);
+    unsigned orders = readings_shown(profiler, DL_TYPE_DATE);
+    for (struct dl_column_profile *column = profile->columns;
+         column < profile->columns + profile->column_count; column++) {
+        struct dl_tally *tally = &profiler->tallies[column->position];
+        struct dl_reading fallback = fallback_for(profiler, tally, marks, orders);
+        dl_tally_conclude(column, profile, tally, &fallback);
+    }
+    return profile->arena.failed ? dl_fail_memory(error) : DL_OK;
 }
 
 enum dl_status dl_profiler_finish(struct dl_profile *profile, struct dl_profiler *profiler,
-                                  struct dl_error *error) {
+                                  json_t *codes, struct dl_error *error) {
     if ((!profiler->csv && dl_profiler_feed(profiler, dl_text_of(""), error) != DL_OK) ||
         dl_csv_finish(profiler->csv, error) != DL_OK ||
-        conclude_columns(profiler, error) != DL_OK) {
+        conclude_columns(profiler, codes, error) != DL_OK) {
         return error->status;
     }
     size_t titles = dl_csv_title_rows(profiler->csv);
@@ -169,16 +233,4 @@ void dl_profiler_destroy(struct dl_profiler *profiler) {
     dl_profile_release(&profiler->profile);
     dl_csv_destroy(profiler->csv);
     free(profiler);
-}
-
-enum dl_status dl_profile_text(struct dl_profile *profile, struct dl_text file,
-                               enum dl_decimal decimal, struct dl_error *error) {
-    struct dl_profiler *profiler = dl_profiler_create(decimal);
-    enum dl_status status =
-        profiler ? dl_profiler_feed(profiler, file, error) : dl_fail_memory(error);
-    if (status == DL_OK) {
-        status = dl_profiler_finish(profile, profiler, error);
-    }
-    dl_profiler_destroy(profiler);
-    return status;
 }

@@ -1,8 +1,5 @@
 #include "core/table/records.h"
 
-#include "core/base/buffer.h"
-#include "core/table/limits.h"
-
 #include <csv.h>
 #include <stdlib.h>
 
@@ -13,6 +10,7 @@ enum { MAX_CELLS = DL_MAX_COLUMNS + 1 };
 
 struct dl_records {
     struct csv_parser parser;
+    struct dl_limits limits;
     dl_record_sink *sink;
     void *payload;
     struct dl_error fault; /* the first one; the callbacks do nothing after it */
@@ -26,9 +24,9 @@ struct dl_records {
 
 static void fail_long_field(struct dl_records *records) {
     dl_error_set(&records->fault, DL_TOO_LARGE, "field_too_long",
-                 "A field on line %zu is longer than the limit of %d bytes. Check that line for a "
+                 "A field on line %zu is longer than the limit of %zu bytes. Check that line for a "
                  "quote that is never closed.",
-                 records->line, DL_MAX_FIELD_BYTES);
+                 records->line, records->limits.field_bytes);
     dl_error_at_line(&records->fault, records->line, records->count + 1);
 }
 
@@ -37,14 +35,14 @@ static void on_cell(void *bytes, size_t size, void *payload) {
     if (records->fault.status != DL_OK) {
         return;
     }
-    if (size > DL_MAX_FIELD_BYTES) {
+    if (size > records->limits.field_bytes) {
         fail_long_field(records);
         return;
     }
-    if (records->count + (size > 0) > DL_MAX_COLUMNS) {
+    if (records->count + (size > 0) > records->limits.columns) {
         dl_error_set(&records->fault, DL_TOO_LARGE, "too_many_columns",
-                     "Line %zu has more than the limit of %d columns.", records->line,
-                     DL_MAX_COLUMNS);
+                     "Line %zu has more than the limit of %zu columns.", records->line,
+                     records->limits.columns);
         dl_error_at_line(&records->fault, records->line, 0);
         return;
     }
@@ -73,8 +71,8 @@ static bool is_printable_ascii(struct dl_text text) {
 static enum dl_status inspect(struct dl_records *records, struct dl_text text) {
     if (memchr(text.bytes, '\0', text.size) || !dl_text_is_utf8(text)) {
         dl_error_set(&records->fault, DL_INVALID, "not_utf8",
-                     "Line %zu is not UTF-8 text. Save the table as \"CSV UTF-8\", or convert it "
-                     "with iconv.",
+                     "Line %zu is not UTF-8 text. Name its encoding, as in charset=windows-1252 or "
+                     "charset=utf-16, or save it as \"CSV UTF-8\".",
                      records->line);
         return dl_error_at_line(&records->fault, records->line, 0);
     }
@@ -109,7 +107,8 @@ static void on_record(int terminator, void *payload) {
     records->text.size = 0;
 }
 
-struct dl_records *dl_records_create(char separator, dl_record_sink *sink, void *payload) {
+struct dl_records *dl_records_create(char separator, const struct dl_limits *limits,
+                                     dl_record_sink *sink, void *payload) {
     struct dl_records *records = calloc(1, sizeof *records);
     if (!records) {
         return NULL;
@@ -120,6 +119,7 @@ struct dl_records *dl_records_create(char separator, dl_record_sink *sink, void 
     csv_set_blk_size(&records->parser, SLICE_BYTES);
     records->sink = sink;
     records->payload = payload;
+    records->limits = *limits;
     records->line = 1;
     records->text.limit = DL_MAX_ROW_BYTES;
     return records;
@@ -154,7 +154,7 @@ enum dl_status dl_records_feed(struct dl_records *records, struct dl_text piece,
         parsed = csv_parse(&records->parser, piece.bytes + at, size, on_cell, on_record, records) ==
                  size;
         if (!records->fault.status &&
-            csv_get_buffer_size(&records->parser) > DL_MAX_FIELD_BYTES + 2 * SLICE_BYTES) {
+            csv_get_buffer_size(&records->parser) > records->limits.field_bytes + 2 * SLICE_BYTES) {
             fail_long_field(records);
         }
     }
@@ -171,4 +171,10 @@ void dl_records_destroy(struct dl_records *records) {
         dl_buffer_release(&records->text);
         free(records);
     }
+}
+
+void dl_csv_append_quoted(struct dl_buffer *csv, struct dl_text field) {
+    size_t most = 2 * field.size + 2;
+    char *room = dl_buffer_reserve(csv, most);
+    csv->size += room ? csv_write(room, most, field.bytes, field.size) : 0;
 }

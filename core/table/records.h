@@ -2,8 +2,8 @@
 #ifndef DL_TABLE_RECORDS_H
 #define DL_TABLE_RECORDS_H
 
-#include "core/base/error.h"
-#include "core/base/text.h"
+#include "core/base/buffer.h"
+#include "core/table/limits.h"
 
 /* Borrowed for the length of the callback. */
 struct dl_record {
@@ -19,7 +19,8 @@ typedef enum dl_status dl_record_sink(const struct dl_record *record, void *payl
 struct dl_records;
 
 /* NULL without memory. */
-struct dl_records *dl_records_create(char separator, dl_record_sink *sink, void *payload);
+struct dl_records *dl_records_create(char separator, const struct dl_limits *limits,
+                                     dl_record_sink *sink, void *payload);
 
 /* Pieces may be cut anywhere, except inside a leading byte-order mark. After a failure, here or in
  * the sink, only destroy may follow. */
@@ -27,5 +28,8 @@ enum dl_status dl_records_feed(struct dl_records *records, struct dl_text piece,
                                struct dl_error *error);
 enum dl_status dl_records_finish(struct dl_records *records, struct dl_error *error);
 void dl_records_destroy(struct dl_records *records);
+
+/* The other direction: one field, in quotes. */
+void dl_csv_append_quoted(struct dl_buffer *csv, struct dl_text field);
 
 #endif

@@ -18,13 +18,20 @@ struct dl_label {
     char text[DL_LABEL_SIZE];
 };
 
+/* How a treatment or an outcome becomes ones and zeros. At most one of the two is given. */
+struct dl_coding {
+    struct dl_label value; /* of a column with two */
+    struct dl_label above; /* a threshold: a number */
+};
+
 struct dl_roles {
     const char *treatment;
     const char *outcome;
-    struct dl_label treated_value;
-    struct dl_label outcome_value; /* the value of a two-valued outcome that counts as 1 */
+    struct dl_coding treated;
+    struct dl_coding event; /* of the outcome */
     const char **covariates[DL_ROLE_COUNT];
     size_t covariate_count[DL_ROLE_COUNT];
+    const char *id_column; /* may be NULL */
 };
 
 #endif

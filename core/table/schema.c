@@ -95,6 +95,14 @@ enum dl_status dl_field_fit(struct dl_field *field, struct dl_schema *schema,
                                             : fit_number(field, column, rows, error);
 }
 
+const struct dl_field *dl_schema_field_of(const struct dl_schema *schema, size_t feature) {
+    size_t i = 0;
+    while (i + 1 < schema->field_count && schema->fields[i + 1].offset <= feature) {
+        i++;
+    }
+    return &schema->fields[i];
+}
+
 void dl_schema_lay_out(struct dl_schema *schema) {
     size_t index = 0;
     size_t offset = 0;
@@ -113,9 +121,15 @@ void dl_schema_lay_out(struct dl_schema *schema) {
 }
 
 enum dl_status dl_schema_create_table(struct dl_table *table, const struct dl_schema *schema,
-                                      size_t rows, struct dl_error *error) {
-    if (dl_table_create(table, schema->field_count, rows, error) != DL_OK) {
+                                      const char *id_column, size_t rows, struct dl_error *error) {
+    if (dl_table_create(table, schema->field_count + (id_column != NULL), rows, error) != DL_OK) {
         return error->status;
+    }
+    if (id_column) {
+        struct dl_column *ids = &table->columns[schema->field_count];
+        ids->name = id_column;
+        ids->type = DL_TYPE_TEXT;
+        ids->is_optional = true;
     }
     for (size_t i = 0; i < schema->field_count; i++) {
         table->columns[i].name = schema->fields[i].name;

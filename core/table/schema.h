@@ -62,12 +62,16 @@ enum dl_row_flag {
 enum dl_status dl_field_fit(struct dl_field *field, struct dl_schema *schema,
                             struct dl_column *column, size_t rows, struct dl_error *error);
 
+/* The field that a feature comes from. */
+const struct dl_field *dl_schema_field_of(const struct dl_schema *schema, size_t feature);
+
 /* Numbers the features, once the fields are all there. */
 void dl_schema_lay_out(struct dl_schema *schema);
 
-/* Creates a table with a column for each field, ready for load.h. It borrows from the schema. */
+/* Creates a table with a column for each field, and after those an optional one for `id_column`
+ * unless that is NULL. It is ready for load.h, and borrows from both. */
 enum dl_status dl_schema_create_table(struct dl_table *table, const struct dl_schema *schema,
-                                      size_t rows, struct dl_error *error);
+                                      const char *id_column, size_t rows, struct dl_error *error);
 
 /* Encodes `rows` of columns[field_count] into features[rows.count][feature_count]. Adds enum
  * dl_row_flag bits to flags[rows.count], unless that is NULL. */

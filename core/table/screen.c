@@ -48,29 +48,64 @@ static bool separates(const struct dl_column *column, const double *target, size
     return true;
 }
 
+/* Whether a two-valued column is just the outcome, cut at some threshold. */
+static bool is_cut_of(const struct dl_column *column, const struct dl_column *outcome,
+                      size_t rows) {
+    struct dl_distinct distinct = dl_column_distinct(column, rows);
+    double low[2] = {INFINITY, INFINITY};
+    double high[2] = {-INFINITY, -INFINITY};
+    size_t counts[2] = {0, 0};
+    for (size_t row = 0; distinct.count == 2 && row < rows; row++) {
+        if (!isnan(column->values[row])) {
+            int side = column->values[row] == distinct.values[1];
+            low[side] = fmin(low[side], outcome->values[row]);
+            high[side] = fmax(high[side], outcome->values[row]);
+            counts[side]++;
+        }
+    }
+    /* A flag on the one or two most extreme rows can be chance. */
+    return dl_min(counts[0], counts[1]) >= DL_MIN_ARM_ROWS / 2 &&
+           (high[0] < low[1] || high[1] < low[0]);
+}
+
+/* The part that column `index` gives away by itself: DL_CAST_TREATMENT, DL_CAST_OUTCOME, or
+ * neither. */
+static size_t given_away_by(const struct dl_table *table, size_t index) {
+    const struct dl_column *column = &table->columns[index];
+    const struct dl_column *outcome = &table->columns[DL_CAST_OUTCOME];
+    if (separates(column, table->columns[DL_CAST_TREATMENT].values, table->rows)) {
+        return DL_CAST_TREATMENT;
+    }
+    bool reveals = outcome->type == DL_TYPE_YES_NO ? separates(column, outcome->values, table->rows)
+                                                   : are_equal(column, outcome, table->rows) ||
+                                                         is_cut_of(column, outcome, table->rows);
+    return reveals ? DL_CAST_OUTCOME : DL_CAST_COVARIATES;
+}
+
+/* Names the later columns that do so too, so that the user can mend them all at once. */
 static enum dl_status refuse_giveaway(const struct dl_cast *cast, size_t index,
                                       struct dl_error *error) {
-    const struct dl_column *columns = cast->table.columns;
-    const struct dl_column *column = &columns[index];
-    size_t rows = cast->table.rows;
-    if (separates(column, columns[DL_CAST_TREATMENT].values, rows)) {
-        dl_error_set(error, DL_INVALID, "covariate_reveals_treatment",
-                     "Column \"%s\" alone tells treated rows from the rest, so no two comparable "
-                     "rows differ in treatment. Leave it out if it is an identifier or follows "
-                     "from the treatment.",
-                     column->name);
-        return dl_part_blame(&cast->parts[index], error);
+    const struct dl_table *table = &cast->table;
+    size_t first = given_away_by(table, index);
+    if (first == DL_CAST_COVARIATES) {
+        return DL_OK;
     }
-    const struct dl_column *outcome = &columns[DL_CAST_OUTCOME];
-    if (outcome->type == DL_TYPE_YES_NO ? separates(column, outcome->values, rows)
-                                        : are_equal(column, outcome, rows)) {
-        dl_error_set(error, DL_INVALID, "covariate_reveals_outcome",
-                     "Column \"%s\" gives away the outcome, so adjusting for it would erase any "
-                     "effect. Leave it out.",
-                     column->name);
-        return dl_part_blame(&cast->parts[index], error);
+    struct dl_buffer list = {.limit = 700};
+    for (size_t i = index; i < table->column_count; i++) {
+        size_t part = given_away_by(table, i);
+        if (part != DL_CAST_COVARIATES) {
+            dl_buffer_format(&list, "Column \"%s\" gives away the %s. ", table->columns[i].name,
+                             cast->parts[part].key);
+        }
     }
-    return DL_OK;
+    dl_error_set(error, DL_INVALID,
+                 first == DL_CAST_OUTCOME ? "covariate_reveals_outcome"
+                                          : "covariate_reveals_treatment",
+                 "%.*sRows that are alike in such a column cannot show an effect. Leave it out, or "
+                 "list it in exclude.",
+                 (int)list.size, dl_buffer_text(&list).bytes);
+    dl_buffer_release(&list);
+    return dl_part_blame(&cast->parts[index], error);
 }
 
 enum dl_status dl_screen_covariate(bool *useful, struct dl_warnings *warnings,
@@ -93,5 +128,11 @@ enum dl_status dl_screen_covariate(bool *useful, struct dl_warnings *warnings,
         }
     }
     *useful = true;
+    if (cast->parts[index].column->is_identifier) {
+        dl_warn(warnings, "identifier_as_covariate",
+                "Column \"%s\" looks like an identifier. Unless its order means something, make it "
+                "the id_column instead.",
+                column->name);
+    }
     return refuse_giveaway(cast, index, error);
 }

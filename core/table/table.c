@@ -5,11 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-const char *const dl_type_names[DL_TYPE_COUNT] = {[DL_TYPE_NUMBER] = "number",
-                                                  [DL_TYPE_YES_NO] = "yes_no",
-                                                  [DL_TYPE_CATEGORY] = "category",
-                                                  [DL_TYPE_TEXT] = "text",
-                                                  [DL_TYPE_EMPTY] = "empty"};
+const char *const dl_type_names[DL_TYPE_COUNT] = {
+    [DL_TYPE_NUMBER] = "number",     [DL_TYPE_DATE] = "date", [DL_TYPE_YES_NO] = "yes_no",
+    [DL_TYPE_CATEGORY] = "category", [DL_TYPE_TEXT] = "text", [DL_TYPE_EMPTY] = "empty"};
 
 enum dl_status dl_table_create(struct dl_table *table, size_t column_count, size_t rows,
                                struct dl_error *error) {
@@ -21,6 +19,7 @@ enum dl_status dl_table_create(struct dl_table *table, size_t column_count, size
     table->column_count = column_count;
     for (size_t i = 0; i < column_count; i++) {
         table->columns[i].values = reallocarray(NULL, dl_max(rows, 1), sizeof(double));
+        table->columns[i].text.limit = SIZE_MAX / 2;
         if (!table->columns[i].values) {
             return dl_fail_memory(error);
         }
@@ -47,10 +46,7 @@ static enum dl_status read_number(double *value, struct dl_column *column, struc
                                  error);
     }
     if (column->decimal == DL_DECIMAL_UNKNOWN && *value != readings.value[DL_DECIMAL_COMMA]) {
-        return refuse_cell(column, cell, "ambiguous_number",
-                           "could have a decimal mark or a thousands mark. Send the table with "
-                           "decimal=point or decimal=comma.",
-                           error);
+        return refuse_cell(column, cell, "ambiguous_number", DL_AMBIGUOUS_NUMBER, error);
     }
     column->has_percent[readings.percent] |= *value != 0;
     if (column->has_percent[false] && column->has_percent[true]) {
@@ -60,6 +56,30 @@ static enum dl_status read_number(double *value, struct dl_column *column, struc
                            error);
     }
     return DL_OK;
+}
+
+static enum dl_status read_date(double *value, const struct dl_column *column, struct dl_text cell,
+                                struct dl_error *error) {
+    struct dl_readings readings = dl_cell_dates(cell);
+    *value = readings.value[column->date_order == DL_DAY_FIRST];
+    if (column->date_order == DL_ORDER_UNKNOWN) {
+        double other = readings.value[DL_DAY_FIRST];
+        if (*value < other || *value > other) {
+            return refuse_cell(column, cell, "ambiguous_date", DL_AMBIGUOUS_DATE, error);
+        }
+        *value = fmax(*value, other); /* whichever is not NaN */
+    }
+    return isnan(*value) ? refuse_cell(column, cell, "not_a_date",
+                                       "is not a date like the column's others.", error)
+                         : DL_OK;
+}
+
+static enum dl_status read_text(double *value, struct dl_column *column, struct dl_text cell,
+                                struct dl_error *error) {
+    *value = cell.size ? (double)column->text.size : NAN;
+    dl_buffer_append(&column->text, cell.bytes, cell.size);
+    dl_buffer_append(&column->text, "", 1);
+    return dl_buffer_check(&column->text, "A column", error);
 }
 
 static enum dl_status read_category(double *value, struct dl_column *column, struct dl_text cell,
@@ -86,9 +106,15 @@ enum dl_status dl_column_read(struct dl_column *column, size_t row, struct dl_te
     if (column->type == DL_TYPE_NUMBER) {
         return read_number(value, column, cell, error);
     }
+    if (column->type == DL_TYPE_TEXT) {
+        return read_text(value, column, cell, error);
+    }
     if (dl_cell_is_missing(cell)) {
         *value = NAN;
         return DL_OK;
+    }
+    if (column->type == DL_TYPE_DATE) {
+        return read_date(value, column, cell, error);
     }
     if (column->type != DL_TYPE_YES_NO) {
         return read_category(value, column, cell, error);
@@ -136,6 +162,7 @@ void dl_table_release(struct dl_table *table) {
     for (size_t i = 0; i < table->column_count; i++) {
         free(table->columns[i].values);
         dl_levels_release(&table->columns[i].levels);
+        dl_buffer_release(&table->columns[i].text);
     }
     free(table->columns);
     *table = (struct dl_table){0};

@@ -4,6 +4,7 @@
 
 #include "core/table/levels.h"
 #include "core/table/profile.h"
+#include "core/table/reading.h"
 
 /* How many cells of some kind there were, and the first of them. */
 struct dl_sightings {
@@ -12,31 +13,46 @@ struct dl_sightings {
     char example[64];
 };
 
+/* Cells that can be read in two ways: numbers by their decimal mark, and dates by their order. */
+struct dl_two_ways {
+    struct dl_sightings all;
+    struct dl_sightings only[2];
+    struct dl_sightings differing;
+};
+
 /* Starts zeroed. */
 struct dl_tally {
     size_t missing;
-    size_t numbers;
+    struct dl_two_ways numbers;
+    struct dl_two_ways dates;
+    struct dl_sightings words;
+    size_t distinct_words;
+    size_t yes_no_words;
     size_t zeros_and_ones;
+    bool has_fractions;
+    size_t falls; /* numbers that are no larger than the one before */
+    double previous;
     size_t percents;
     size_t bare_numbers; /* other than zero, which is the same with a percent sign or without */
-    size_t yes_no_words;
-    struct dl_sightings words;
-    struct dl_sightings only_with[2]; /* numbers under that decimal mark alone */
-    struct dl_sightings two_readings;
-    struct dl_levels levels;
+    struct dl_sketch sketch;
+    struct dl_levels levels; /* of every cell, as typed, until there are too many */
+    uint32_t *level_counts;
     bool too_many_levels;
 };
 
 /* False without memory. */
-bool dl_tally_add(struct dl_tally *tally, struct dl_text cell, size_t line);
+bool dl_tally_add(struct dl_tally *tally, struct dl_text cell, size_t line, size_t most_categories);
 
-/* The decimal mark that the column's own cells show, if they do. */
-enum dl_decimal dl_tally_decimal(const struct dl_tally *tally);
+enum dl_type dl_tally_type(const struct dl_tally *tally);
 
-/* Fills all of `column` but its name and position, and warns of cells that a job would refuse.
- * `fallback` is the decimal mark for a column that does not show its own. */
-void dl_tally_conclude(struct dl_column_profile *column, struct dl_warnings *warnings,
-                       const struct dl_tally *tally, enum dl_decimal fallback);
+/* Which reading the cells themselves show: 0, 1, or 2 if they do not. */
+unsigned dl_two_ways_choice(const struct dl_two_ways *ways);
+
+/* Fills in a column that has its name, position and type, and warns of cells that a job would
+ * refuse. `fallback` has the decimal mark and the order of dates for a column that does not show
+ * its own. */
+void dl_tally_conclude(struct dl_column_profile *column, struct dl_profile *profile,
+                       struct dl_tally *tally, const struct dl_reading *fallback);
 
 void dl_tally_release(struct dl_tally *tally);
 

@@ -2,6 +2,7 @@
 #ifndef SERVER_API_API_H
 #define SERVER_API_API_H
 
+#include "core/table/flow.h"
 #include "server/api/model_cache.h"
 #include "server/http/server.h"
 #include "server/jobs/pool.h"
@@ -12,6 +13,8 @@ struct api {
     struct pool *pool;
     struct model_cache *models;
     struct http_server *server;
+    struct dl_limits limits;
+    struct dl_converter converter;
 };
 
 enum { API_MAX_ROUTES = 48 };
@@ -26,7 +29,12 @@ static inline const struct api *api_of(const struct http_request *request) {
 /* After jobs were cancelled or deleted: stops their workers, and wakes whoever waits on them. */
 void api_jobs_withdrawn(const struct api *api);
 
+/* Turns "no such dataset" into a 422 at /dataset_id, since a 404 would say that the route is
+ * absent. */
+enum dl_status api_blame_dataset_id(struct dl_error *error);
+
 http_handler datasets_receive, datasets_create, datasets_list, datasets_get, datasets_delete;
+http_handler datasets_rows, datasets_source;
 http_handler jobs_create, jobs_list, jobs_get, jobs_cancel, jobs_delete;
 http_handler events_list;
 http_handler models_import, models_list, models_get, models_ate, models_checkpoint, models_delete;

@@ -1,28 +1,32 @@
 /* /v1/datasets */
 #include "server/store/datasets.h"
 
-#include "core/table/limits.h"
-#include "core/table/profiler.h"
 #include "server/api/api.h"
 #include "server/api/query.h"
+#include "server/api/reading.h"
 #include "server/api/rows.h"
-
-_Static_assert((int)HTTP_PIECE_BYTES <= (int)BLOB_CHUNK_BYTES, "a piece is stored as one chunk");
 
 struct upload {
     struct db *db;
-    struct dl_profiler *profiler;
-    struct id blob;
-    size_t bytes;
+    struct dl_intake *intake;
+    char charset[64];
+    struct dataset_blobs blobs;
+    struct dl_text piece;
     bool is_adopted;
 };
 
 static void release_upload(void *state) {
     struct upload *upload = state;
-    dl_profiler_destroy(upload->profiler);
-    if (upload->bytes > 0 && !upload->is_adopted) {
-        blob_discard(upload->db, upload->blob.text);
+    dl_intake_destroy(upload->intake);
+    if (upload->db && !upload->is_adopted) {
+        blob_discard(upload->db, upload->blobs.source.id.text);
+        blob_discard(upload->db, upload->blobs.table.id.text);
     }
+}
+
+static enum dl_status keep_derived(struct dl_text piece, void *payload, struct dl_error *error) {
+    struct upload *upload = payload;
+    return blob_append(upload->db, &upload->blobs.table, piece, error);
 }
 
 static enum dl_status begin_upload(struct upload *upload, const struct http_request *request,
@@ -32,20 +36,21 @@ static enum dl_status begin_upload(struct upload *upload, const struct http_requ
         return DL_FAIL(error, DL_INVALID, "invalid_name",
                        "name must be UTF-8 text of %d bytes at most.", DL_MAX_NAME_BYTES);
     }
-    if (http_header_mentions(request, "Content-Type", "multipart/") ||
-        http_header_mentions(request, "Content-Type", "json")) {
-        return DL_FAIL(error, DL_UNSUPPORTED, "unsupported_format",
-                       "Send the table as CSV, as the whole body: curl --data-binary @FILE "
-                       "-H 'Content-Type: text/csv'.");
-    }
-    enum dl_decimal decimal = DL_DECIMAL_UNKNOWN;
-    if (query_decimal(&decimal, request, error) != DL_OK) {
+    struct dl_intake_options options;
+    if (reading_options(&options, upload->charset, request, error) != DL_OK) {
         return error->status;
     }
+    options.derived = (struct dl_outlet){keep_derived, upload};
     upload->db = api_of(request)->db;
-    upload->blob = id_create("blob");
-    upload->profiler = dl_profiler_create(decimal);
-    return upload->profiler ? DL_OK : dl_fail_memory(error);
+    upload->blobs = (struct dataset_blobs){blob_begin(), blob_begin()};
+    upload->intake = dl_intake_create(&options);
+    return upload->intake ? DL_OK : dl_fail_memory(error);
+}
+
+static enum dl_status read_or_store(size_t index, void *payload, struct dl_error *error) {
+    struct upload *upload = payload;
+    return index == 0 ? dl_intake_feed(upload->intake, upload->piece, error)
+                      : blob_append(upload->db, &upload->blobs.source, upload->piece, error);
 }
 
 static struct upload *upload_of(struct http_request *request) {
@@ -57,15 +62,15 @@ enum dl_status datasets_receive(struct http_request *request, struct dl_error *e
     if (!upload) {
         return dl_fail_memory(error);
     }
-    struct dl_text piece = http_body(request);
-    if ((!upload->profiler && begin_upload(upload, request, error) != DL_OK) ||
-        dl_profiler_feed(upload->profiler, piece, error) != DL_OK) {
+    if (!upload->intake && begin_upload(upload, request, error) != DL_OK) {
         return error->status;
     }
-    int64_t position = (int64_t)upload->bytes;
-    upload->bytes += piece.size;
-    return piece.size ? blob_put_chunk(upload->db, upload->blob.text, position, piece, error)
-                      : DL_OK;
+    /* Storing mostly waits for the disk, so it goes alongside reading however busy the cores are.
+     */
+    struct dl_cores both = {.total = 2, .busy = 1};
+    upload->piece = http_body(request);
+    return dl_parallel_for(upload->piece.size < HTTP_PIECE_BYTES ? NULL : &both, 2, read_or_store,
+                           upload, error);
 }
 
 enum dl_status datasets_create(struct http_request *request, struct dl_error *error) {
@@ -75,9 +80,9 @@ enum dl_status datasets_create(struct http_request *request, struct dl_error *er
     struct upload *upload = upload_of(request);
     struct dl_profile profile = {0};
     json_t *dataset = NULL;
-    upload->is_adopted = dl_profiler_finish(&profile, upload->profiler, error) == DL_OK &&
+    upload->is_adopted = dl_intake_finish(&profile, upload->intake, error) == DL_OK &&
                          dataset_create(&dataset, upload->db, http_parameter(request, "name"),
-                                        upload->blob.text, upload->bytes, &profile, error) == DL_OK;
+                                        &upload->blobs, &profile, error) == DL_OK;
     dl_profile_release(&profile);
     if (!upload->is_adopted) {
         return error->status;

@@ -16,9 +16,35 @@ void api_jobs_withdrawn(const struct api *api) {
     http_server_announce(api->server, NULL);
 }
 
+enum dl_status api_blame_dataset_id(struct dl_error *error) {
+    if (error->status != DL_NOT_FOUND) {
+        return error->status;
+    }
+    dl_error_set(error, DL_INVALID, "unknown_dataset", "%s", error->detail);
+    return dl_error_at_key(error, "dataset_id");
+}
+
+/* What a job would be, in place of queueing it. */
+static json_t *preview_of(const struct prepared_job *prepared, const char *name,
+                          const char *dataset_id) {
+    const struct dl_study *study = &prepared->study;
+    json_t *json =
+        json_pack("{ss ss? sI sI sI so}", "dataset_id", dataset_id, "name", name, "rows_used",
+                  (json_int_t)study->rows, "rows_treated", (json_int_t)study->treated_rows,
+                  "rows_dropped", (json_int_t)(study->file_rows - study->rows), "warnings",
+                  dl_warnings_to_json(&study->warnings));
+    dl_json_merge(&json, dl_settings_to_json(&prepared->settings));
+    return json;
+}
+
 /* `settings` is a copy of `body`, which loses the fields that are about the job, not the fit. */
 static enum dl_status submit(json_t **job, const struct api *api, const json_t *body,
                              json_t *settings, struct dl_error *error) {
+    const json_t *validate_only = json_object_get(body, "validate_only");
+    if (validate_only && !json_is_boolean(validate_only) && !json_is_null(validate_only)) {
+        dl_error_set(error, DL_INVALID, "invalid_field", "validate_only must be true or false.");
+        return dl_error_at_key(error, "validate_only");
+    }
     const char *dataset_id = json_string_value(json_object_get(body, "dataset_id"));
     if (!dataset_id) {
         dl_error_set(error, DL_INVALID, "missing_field",
@@ -33,19 +59,18 @@ static enum dl_status submit(json_t **job, const struct api *api, const json_t *
     }
     json_object_del(settings, "dataset_id");
     json_object_del(settings, "name");
+    json_object_del(settings, "validate_only");
 
     struct prepared_job prepared = {0};
     enum dl_status status = job_prepare(&prepared, api->db, dataset_id, settings, error);
-    if (status == DL_OK) {
+    if (status == DL_OK && json_is_true(validate_only)) {
+        *job = preview_of(&prepared, name, dataset_id);
+    } else if (status == DL_OK) {
         status = job_create(job, api->db, name, dataset_id, &prepared.settings,
                             &prepared.study.warnings, error);
     }
     prepared_job_release(&prepared);
-    if (status == DL_NOT_FOUND) { /* a 404 would say that this route does not exist */
-        dl_error_set(error, DL_INVALID, "unknown_dataset", "%s", error->detail);
-        return dl_error_at_key(error, "dataset_id");
-    }
-    return status;
+    return status == DL_OK ? DL_OK : api_blame_dataset_id(error);
 }
 
 enum dl_status jobs_create(struct http_request *request, struct dl_error *error) {
@@ -62,6 +87,9 @@ enum dl_status jobs_create(struct http_request *request, struct dl_error *error)
     json_decref(body);
     if (status != DL_OK) {
         return status;
+    }
+    if (!db_string_of(job, "id")) {
+        return http_reply_json(request, 200, job, error);
     }
     pool_nudge(api->pool);
     http_set_header(request, "Location", "/v1/jobs/%s", db_string_of(job, "id"));

@@ -41,10 +41,9 @@ enum dl_status query_count(size_t *value, const struct http_request *request, co
     return DL_OK;
 }
 
-/* `*second` becomes whether the parameter is the second of the two words. */
-static enum dl_status query_either(bool *second, const struct http_request *request,
-                                   const char *name, const char *first_word,
-                                   const char *second_word, struct dl_error *error) {
+enum dl_status query_either(bool *second, const struct http_request *request, const char *name,
+                            const char *first_word, const char *second_word,
+                            struct dl_error *error) {
     const char *text = http_parameter(request, name);
     if (!text) {
         return DL_OK;
@@ -60,16 +59,6 @@ static enum dl_status query_either(bool *second, const struct http_request *requ
 enum dl_status query_flag(bool *value, const struct http_request *request, const char *name,
                           struct dl_error *error) {
     return query_either(value, request, name, "false", "true", error);
-}
-
-enum dl_status query_decimal(enum dl_decimal *decimal, const struct http_request *request,
-                             struct dl_error *error) {
-    bool comma = false;
-    enum dl_status status = query_either(&comma, request, "decimal", "point", "comma", error);
-    if (http_parameter(request, "decimal")) {
-        *decimal = comma ? DL_DECIMAL_COMMA : DL_DECIMAL_POINT;
-    }
-    return status;
 }
 
 enum dl_status query_wants_csv(bool *csv, const struct http_request *request,

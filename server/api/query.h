@@ -2,7 +2,6 @@
 #ifndef SERVER_API_QUERY_H
 #define SERVER_API_QUERY_H
 
-#include "core/table/cell.h"
 #include "server/http/request.h"
 
 enum dl_status query_number(double *value, const struct http_request *request, const char *name,
@@ -11,8 +10,10 @@ enum dl_status query_count(size_t *value, const struct http_request *request, co
                            size_t min, size_t max, struct dl_error *error);
 enum dl_status query_flag(bool *value, const struct http_request *request, const char *name,
                           struct dl_error *error);
-enum dl_status query_decimal(enum dl_decimal *decimal, const struct http_request *request,
-                             struct dl_error *error);
+/* `*second` becomes whether the parameter is the second of the two words. */
+enum dl_status query_either(bool *second, const struct http_request *request, const char *name,
+                            const char *first_word, const char *second_word,
+                            struct dl_error *error);
 
 /* From `format`, or else from the Accept header. Always sets `*csv`. */
 enum dl_status query_wants_csv(bool *csv, const struct http_request *request,

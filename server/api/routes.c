@@ -1,13 +1,16 @@
 #include "server/api/api.h"
+#include "server/api/reading.h"
 
-enum { MAX_JOB_BYTES = 1 << 20, MAX_PREDICT_BYTES = 32 << 20 };
+enum { MAX_JOB_BYTES = 1 << 20 };
 
 size_t api_routes(struct http_route *routes, size_t max_upload_bytes) {
     const struct http_route table[] = {
-        {"POST", "/v1/datasets", datasets_create, .parameters = "name decimal",
+        {"POST", "/v1/datasets", datasets_create, .parameters = "name " READING_PARAMETERS,
          .body_limit = max_upload_bytes, .receive = datasets_receive},
         {"GET", "/v1/datasets", datasets_list, .parameters = "limit after format"},
         {"GET", "/v1/datasets/{id}", .handle = datasets_get},
+        {"GET", "/v1/datasets/{id}/rows", datasets_rows, .parameters = "limit after format"},
+        {"GET", "/v1/datasets/{id}/source", .handle = datasets_source},
         {"DELETE", "/v1/datasets/{id}", datasets_delete, .parameters = "cascade keep_models"},
 
         {"POST", "/v1/jobs", jobs_create, .body_limit = MAX_JOB_BYTES},
@@ -24,8 +27,9 @@ size_t api_routes(struct http_route *routes, size_t max_upload_bytes) {
         {"DELETE", "/v1/models/{id}", models_delete, .parameters = "cascade"},
         {"GET", "/v1/models/{id}/ate", models_ate, .parameters = "format", .is_quick = true},
         {"GET", "/v1/models/{id}/cate", cate_list, .parameters = "limit after format"},
-        {"POST", "/v1/models/{id}/predict", predict_rows, .parameters = "format decimal",
-         .body_limit = MAX_PREDICT_BYTES, .is_quick = true},
+        {"POST", "/v1/models/{id}/predict", predict_rows,
+         .parameters = "format " READING_PARAMETERS, .body_limit = DL_MAX_JSON_BYTES,
+         .is_quick = true},
         {"GET", "/v1/models/{id}/checkpoint", .handle = models_checkpoint},
 
         {"GET", "/healthz", service_health, .is_public = true, .is_quick = true},

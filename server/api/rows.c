@@ -1,6 +1,7 @@
 #include "server/api/rows.h"
 
 #include "core/base/number.h"
+#include "core/table/records.h"
 #include "server/api/query.h"
 
 #include <math.h>
@@ -9,22 +10,76 @@
 enum { DIGITS = 12 };
 enum { DEFAULT_PAGE = 100, MAX_PAGE = 1000 };
 
+/* Whether a spreadsheet would take it for a formula. It takes a plain -5 for a number. */
+static bool would_run(struct dl_text text) {
+    struct dl_text rest = dl_text_trim(text);
+    bool is_signed_number = rest.size > 1 && strchr("+-", *rest.bytes);
+    for (size_t i = 1; is_signed_number && i < rest.size; i++) {
+        is_signed_number = strchr("0123456789.", rest.bytes[i]) != NULL;
+    }
+    return text.size > 0 && !is_signed_number &&
+           (strchr("\t\r\n", *text.bytes) || (rest.size > 0 && strchr("=+-@", *rest.bytes)));
+}
+
+static bool is_plain(struct dl_text text) {
+    size_t at = 0;
+    while (at < text.size && (unsigned char)text.bytes[at] >= ' ' &&
+           !strchr("\"\\,;|", text.bytes[at])) {
+        at++;
+    }
+    return at == text.size;
+}
+
+static void append_text(struct dl_buffer *output, bool csv, struct dl_text text) {
+    if (csv && would_run(text)) {
+        size_t start = output->size;
+        dl_buffer_append_string(output, "\"");
+        dl_csv_append_quoted(output, text);
+        if (output->status == DL_OK) {
+            output->bytes[start + 1] = '\''; /* in place of the second opening quote */
+        }
+    } else if (is_plain(text)) {
+        dl_buffer_append(output, "\"", !csv);
+        dl_buffer_append(output, text.bytes, text.size);
+        dl_buffer_append(output, "\"", !csv);
+    } else if (csv) {
+        dl_csv_append_quoted(output, text);
+    } else {
+        json_t *string = json_stringn(text.bytes, text.size);
+        http_append_json(output, string);
+        json_decref(string);
+    }
+}
+
 struct row_writer rows_begin(struct dl_buffer *output, bool csv, const char *const *names) {
-    for (const char *const *name = names; csv && *name; name++) {
-        dl_buffer_append_string(output, *name);
-        dl_buffer_append_string(output, name[1] ? "," : "\n");
+    struct row_writer writer = {
+        .output = output, .csv = csv, .names = names, .has_plain_names = true};
+    for (const char *const *name = names; *name; name++) {
+        writer.has_plain_names &= is_plain(dl_text_of(*name));
+        if (csv) {
+            append_text(output, true, dl_text_of(*name));
+            dl_buffer_append_string(output, name[1] ? "," : "\n");
+        }
     }
     dl_buffer_append_string(output, csv ? "" : "{\"data\":[");
-    return (struct row_writer){.output = output, .csv = csv, .names = names};
+    return writer;
 }
 
 static void open_cell(const struct row_writer *writer) {
-    if (!writer->csv) {
-        const char *lead = writer->rows > 0 ? ",{\"" : "{\"";
-        dl_buffer_append_string(writer->output, writer->column > 0 ? ",\"" : lead);
-        dl_buffer_append_string(writer->output, writer->names[writer->column]);
-        dl_buffer_append(writer->output, "\":", 2);
+    if (writer->csv) {
+        return;
     }
+    const char *name = writer->names[writer->column];
+    const char *lead = writer->rows > 0 ? ",{" : "{";
+    dl_buffer_append_string(writer->output, writer->column > 0 ? "," : lead);
+    if (writer->has_plain_names) {
+        dl_buffer_append(writer->output, "\"", 1);
+        dl_buffer_append_string(writer->output, name);
+        dl_buffer_append(writer->output, "\"", 1);
+    } else {
+        append_text(writer->output, false, dl_text_of(name));
+    }
+    dl_buffer_append(writer->output, ":", 1);
 }
 
 static void close_cell(struct row_writer *writer) {
@@ -47,31 +102,24 @@ void rows_number(struct row_writer *writer, double value) {
     close_cell(writer);
 }
 
-static void append_csv_text(struct dl_buffer *output, const char *text) {
-    bool runs = *text && strchr("=+-@\t\r\n", text[strspn(text, " ")]);
-    bool quoted = runs || strpbrk(text, "\",;\t\r\n");
-    dl_buffer_append_string(output, quoted ? "\"" : "");
-    dl_buffer_append_string(output, runs ? "'" : "");
-    for (; *text; text++) {
-        dl_buffer_append(output, *text == '"' ? "\"\"" : text, *text == '"' ? 2 : 1);
-    }
-    dl_buffer_append_string(output, quoted ? "\"" : "");
+void rows_exact_number(struct row_writer *writer, double value) {
+    open_cell(writer);
+    dl_number_append_exact(writer->output, value, false);
+    close_cell(writer);
+}
+
+void rows_run_of_text(struct row_writer *writer, struct dl_text text) {
+    open_cell(writer);
+    append_text(writer->output, writer->csv, text);
+    close_cell(writer);
 }
 
 void rows_text(struct row_writer *writer, const char *text) {
-    if (!text) {
-        rows_number(writer, NAN);
-        return;
-    }
-    open_cell(writer);
-    if (writer->csv) {
-        append_csv_text(writer->output, text);
+    if (text) {
+        rows_run_of_text(writer, dl_text_of(text));
     } else {
-        json_t *string = json_string(text);
-        http_append_json(writer->output, string);
-        json_decref(string);
+        rows_number(writer, NAN);
     }
-    close_cell(writer);
 }
 
 void rows_effect(struct row_writer *writer, const struct dl_effect *effect) {

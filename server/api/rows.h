@@ -10,7 +10,8 @@
 struct row_writer {
     struct dl_buffer *output;
     bool csv;
-    const char *const *names; /* our own words; ends in NULL */
+    const char *const *names; /* ends in NULL */
+    bool has_plain_names;     /* none needs escaping */
     size_t column;
     size_t rows;
 };
@@ -21,8 +22,13 @@ struct row_writer rows_begin(struct dl_buffer *output, bool csv, const char *con
 /* Null, or an empty cell, if it is not finite. */
 void rows_number(struct row_writer *writer, double value);
 
+/* With every digit that the value has. */
+void rows_exact_number(struct row_writer *writer, double value);
+
 /* NULL for null. In CSV, text that a spreadsheet would run gets a leading apostrophe. */
 void rows_text(struct row_writer *writer, const char *text);
+
+void rows_run_of_text(struct row_writer *writer, struct dl_text text);
 
 /* The cells row, cate, y0 and y1. */
 void rows_effect(struct row_writer *writer, const struct dl_effect *effect);

@@ -34,6 +34,7 @@ struct command {
 
 extern const struct command serve_command;
 extern const struct command simulate_command;
+extern const struct command convert_command;
 
 /* Fills values[flag_count] from the NULL-terminated `words`, then from the environment, where
  * --data-dir is DLRCE_DATA_DIR, and then from the fallbacks. Call before any thread starts. */

@@ -7,7 +7,8 @@
 
 enum { EXIT_USAGE = 2 };
 
-static const struct command *const commands[] = {&serve_command, &simulate_command};
+static const struct command *const commands[] = {&serve_command, &simulate_command,
+                                                 &convert_command};
 
 static void print_overview(FILE *stream) {
     fprintf(stream, "dlrce estimates what a treatment does, from observational data.\n\n"

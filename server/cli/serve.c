@@ -11,7 +11,20 @@
 #include <sodium.h>
 #include <sys/stat.h>
 
-enum { LISTEN, DATA_DIR, TOKEN, WORKERS, CORES, MAX_UPLOAD_BYTES, CHECKPOINT_SECONDS, FLAG_COUNT };
+enum {
+    LISTEN,
+    DATA_DIR,
+    TOKEN,
+    WORKERS,
+    CORES,
+    MAX_UPLOAD_BYTES,
+    MAX_ROWS,
+    MAX_COLUMNS,
+    MAX_FIELD_BYTES,
+    MAX_CATEGORIES,
+    CHECKPOINT_SECONDS,
+    FLAG_COUNT
+};
 enum { MAX_CORES = 256, MAX_NETWORK_THREADS = 8 };
 
 static const struct flag flags[FLAG_COUNT] = {
@@ -25,7 +38,15 @@ static const struct flag flags[FLAG_COUNT] = {
     [CORES] = {"cores", "N", FLAG_WHOLE, NULL, 1, MAX_CORES,
                "cores that jobs spread over when they are idle (default: all)"},
     [MAX_UPLOAD_BYTES] = {"max-upload-bytes", "N", FLAG_WHOLE, "2147483648", 1, 1e12,
-                          "the largest dataset"},
+                          "the largest dataset, once unpacked"},
+    [MAX_ROWS] = {"max-rows", "N", FLAG_WHOLE, "10000000", 1, DL_MAX_ROWS,
+                  "the most rows in a table"},
+    [MAX_COLUMNS] = {"max-columns", "N", FLAG_WHOLE, "1000", 1, DL_MAX_COLUMNS,
+                     "the most columns in a table"},
+    [MAX_FIELD_BYTES] = {"max-field-bytes", "N", FLAG_WHOLE, "262144", 1, DL_MAX_FIELD_BYTES,
+                         "the longest field"},
+    [MAX_CATEGORIES] = {"max-categories", "N", FLAG_WHOLE, "1000", 2, DL_MAX_CATEGORIES,
+                        "the most categories in a column; with more it is text"},
     [CHECKPOINT_SECONDS] = {"checkpoint-seconds", "S", FLAG_NUMBER, "2", 0, 86400,
                             "how often a job saves the state that it would resume from"},
 };
@@ -64,11 +85,16 @@ static enum dl_status start(struct service *service, const struct flag_value *va
         store_open(&api->db, values[DATA_DIR].text, error)) {
         return error->status;
     }
+    api->limits = (struct dl_limits){
+        (size_t)values[MAX_UPLOAD_BYTES].number, (size_t)values[MAX_ROWS].number,
+        (size_t)values[MAX_COLUMNS].number, (size_t)values[MAX_FIELD_BYTES].number,
+        (size_t)values[MAX_CATEGORIES].number};
+    api->converter = (struct dl_converter){"/proc/self/exe", values[DATA_DIR].text};
     api->models = model_cache_create();
     api->server = http_server_create((struct http_options){
         .token = token,
         .routes = service->routes,
-        .route_count = api_routes(service->routes, (size_t)values[MAX_UPLOAD_BYTES].number),
+        .route_count = api_routes(service->routes, api->limits.bytes),
         .context = api,
         .network_threads = (unsigned)dl_min(available_cores(), MAX_NETWORK_THREADS)});
     if (!api->models || !api->server) {

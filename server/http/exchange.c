@@ -52,7 +52,9 @@ static void run_away(struct task *task) {
         task_park(server->tasks, task);
         return;
     }
-    request->body.size = 0;
+    if (request->ending == HTTP_UNDECIDED) { /* it took a piece, and waits for the next */
+        request->body.size = 0;
+    }
     /* Under the lock, so that the network thread cannot see the request back, and suspend again,
      * before this resumption. */
     pthread_mutex_lock(&server->lock);
@@ -151,6 +153,7 @@ static enum MHD_Result take_headers(void **slot, struct http_server *server,
     if (request->ending == HTTP_UNDECIDED) {
         request->body.limit =
             request->route->receive ? HTTP_PIECE_BYTES : request->route->body_limit;
+        form_begin(request);
         return MHD_YES;
     }
     /* Replying now closes the connection, so it is only for a body that we would rather not read.
@@ -174,16 +177,22 @@ static enum MHD_Result take_body(struct http_request *request, const char *piece
         return request->received <= limit + MAX_DISCARDED_BYTES ? MHD_YES : MHD_NO;
     }
     struct dl_error error;
-    dl_buffer_append(&request->body, piece, taken);
+    if (request->form) {
+        form_feed(request, piece, taken);
+    } else {
+        dl_buffer_append(&request->body, piece, taken);
+    }
     if (dl_buffer_check(&request->body, "The body", &error) != DL_OK) {
         problem_from_error(request, &error);
-    } else if (request->route->receive && request->body.size == HTTP_PIECE_BYTES) {
+    } else if (request->ending == HTTP_UNDECIDED && request->route->receive &&
+               request->body.size >= HTTP_PIECE_BYTES) {
         return send_away(request, request->route->receive) ? MHD_YES : MHD_NO;
     }
     return MHD_YES;
 }
 
 static enum MHD_Result take_end(struct http_request *request) {
+    form_end(request);
     if (request->ending == HTTP_UNDECIDED && request->route->is_quick) {
         request->handler = request->route->handle;
         run_handler(request);
@@ -220,6 +229,7 @@ void exchange_complete(void *server, struct MHD_Connection *connection, void **s
     *slot = NULL;
     /* This load pairs with the task thread's store, if the request has not been back since. */
     (void)atomic_load(&request->away);
+    form_end(request);
     accounting_record(request, reason == MHD_REQUEST_TERMINATED_COMPLETED_OK);
     if (request->state) {
         request->task.run = destroy;

@@ -47,7 +47,9 @@ struct http_request {
 
     struct dl_buffer body;
     size_t received;
-    http_handler *handler; /* the one to run next */
+    struct MHD_PostProcessor *form; /* for a multipart body */
+    size_t file_bytes;              /* taken from that */
+    http_handler *handler;          /* the one to run next */
     void *state;
     void (*release_state)(void *state);
 
@@ -73,6 +75,11 @@ void exchange_complete(void *server, struct MHD_Connection *connection, void **s
 void admission_check(struct http_request *request, const char *path);
 void admission_refuse_size(struct http_request *request);
 size_t admission_declared_size(const struct http_request *request);
+
+/* form.c: these end the request with a problem if the body is not a form with one file. */
+void form_begin(struct http_request *request);
+void form_feed(struct http_request *request, const char *bytes, size_t size);
+void form_end(struct http_request *request);
 
 /* problem.c: end the request with problem+json, in place of any output so far. */
 void problem_from_error(struct http_request *request, const struct dl_error *error);

@@ -13,7 +13,8 @@ struct http_request;
 
 typedef enum dl_status http_handler(struct http_request *request, struct dl_error *error);
 
-/* A body that is streamed arrives in pieces of this size, and a last one that may be empty. */
+/* A body that is streamed arrives in pieces of at least this size, and a last one that may be
+ * empty. */
 enum { HTTP_PIECE_BYTES = 1 << 20 };
 
 struct http_route {

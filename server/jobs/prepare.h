@@ -16,6 +16,11 @@ struct prepared_job {
 enum dl_status job_prepare(struct prepared_job *job, struct db *db, const char *dataset_id,
                            json_t *settings, struct dl_error *error);
 
+/* Fills a zeroed table with the dataset's column `name` as it was typed, or with no column if that
+ * is NULL. The caller releases the table either way. */
+enum dl_status job_load_ids(struct dl_table *ids, struct db *db, const char *dataset_id,
+                            const char *name, struct dl_error *error);
+
 void prepared_job_release(struct prepared_job *job);
 
 #endif

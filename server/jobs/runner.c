@@ -76,15 +76,22 @@ static enum dl_status store_model(const struct runner *runner, json_t *job,
     if (status == DL_OK) {
         status = dl_effects_of_study(effects, model, study, host, error);
     }
+    struct dl_table ids = {0};
+    if (status == DL_OK) {
+        status = job_load_ids(&ids, runner->workshop->db, db_string_of(job, "dataset_id"),
+                              model->settings.roles.id_column, error);
+    }
     if (status == DL_OK) {
         struct model_draft draft = {.name = db_string_of(job, "name"),
                                     .dataset_id = db_string_of(job, "dataset_id"),
                                     .model = model,
                                     .checkpoint = checkpoint,
                                     .effects = effects,
-                                    .effect_count = study->rows};
+                                    .effect_count = study->rows,
+                                    .ids = ids.columns};
         status = queue_succeed(runner->workshop->db, runner->claim, &draft, error);
     }
+    dl_table_release(&ids);
     dl_model_destroy(model);
     free(effects);
     return status;

@@ -2,6 +2,9 @@
 
 #include "server/log.h"
 
+/* A chunk of ids is as long as its ids are. */
+enum { MAX_CHUNK_BYTES = 1 << 29 };
+
 static const char NEXT_CHUNK[] = "SELECT position, bytes FROM blob_chunks"
                                  " WHERE blob_id = $1 AND position > $2 ORDER BY position LIMIT 1";
 
@@ -13,18 +16,23 @@ enum dl_status blob_put_chunk(struct db *db, const char *blob, int64_t position,
     return db_end(&session);
 }
 
-enum dl_status blob_put(struct db *db, const char *blob, struct dl_text bytes,
-                        struct dl_error *error) {
+struct blob_draft blob_begin(void) {
+    return (struct blob_draft){id_create("blob"), 0};
+}
+
+enum dl_status blob_append(struct db *db, struct blob_draft *draft, struct dl_text bytes,
+                           struct dl_error *error) {
     enum dl_status status = DL_OK;
     for (size_t at = 0; at < bytes.size && status == DL_OK; at += BLOB_CHUNK_BYTES) {
         struct dl_text chunk = {bytes.bytes + at, dl_min(BLOB_CHUNK_BYTES, bytes.size - at)};
-        status = blob_put_chunk(db, blob, (int64_t)at, chunk, error);
+        status = blob_put_chunk(db, draft->id.text, (int64_t)draft->size, chunk, error);
+        draft->size += chunk.size;
     }
     return status;
 }
 
 struct blob_reader blob_reader_of(struct db *db, const char *blob) {
-    return (struct blob_reader){db, id_of(blob), -1, {.limit = BLOB_CHUNK_BYTES}};
+    return (struct blob_reader){db, id_of(blob), -1, {.limit = MAX_CHUNK_BYTES}};
 }
 
 enum dl_status blob_read(struct blob_reader *reader, struct dl_error *error) {

@@ -14,8 +14,15 @@ enum { BLOB_CHUNK_BYTES = 1 << 20 };
 enum dl_status blob_put_chunk(struct db *db, const char *blob, int64_t position,
                               struct dl_text bytes, struct dl_error *error);
 
-enum dl_status blob_put(struct db *db, const char *blob, struct dl_text bytes,
-                        struct dl_error *error);
+/* A blob of plain bytes that is being written. Its chunks' positions are their offsets. */
+struct blob_draft {
+    struct id id;
+    size_t size;
+};
+
+struct blob_draft blob_begin(void);
+enum dl_status blob_append(struct db *db, struct blob_draft *draft, struct dl_text bytes,
+                           struct dl_error *error);
 
 /* Reads one chunk at a time, and holds nothing of the database in between. A blob that is being
  * discarded ends early, but never has a hole. Start from blob_reader_of; release `chunk`. */

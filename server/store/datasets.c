@@ -8,18 +8,20 @@ static json_t *require_dataset(struct db_session *session, const char *id) {
     return store_require(session, "dataset", SELECT_DATASETS " WHERE id = $1", id);
 }
 
-enum dl_status dataset_create(json_t **dataset, struct db *db, const char *name, const char *blob,
-                              size_t bytes, const struct dl_profile *profile,
+enum dl_status dataset_create(json_t **dataset, struct db *db, const char *name,
+                              const struct dataset_blobs *blobs, const struct dl_profile *profile,
                               struct dl_error *error) {
     struct id id = id_create("data");
     struct timestamp now = timestamp_now();
     json_t *described = dl_profile_to_json(profile);
     struct db_session session = db_begin(db, DB_WRITE, error);
-    db_run(&session,
-           "INSERT INTO datasets (id, name, created_at, bytes, source_blob, profile_json)"
-           " VALUES ($1, $2, $3, $4, $5, $6)",
-           DB_ARGS(db_text(id.text), db_text(name), db_text(now.text), db_integer((int64_t)bytes),
-                   db_text(blob), db_json(described)));
+    db_run(
+        &session,
+        "INSERT INTO datasets (id, name, created_at, bytes, source_blob, table_blob, profile_json)"
+        " VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        DB_ARGS(db_text(id.text), db_text(name), db_text(now.text),
+                db_integer((int64_t)blobs->source.size), db_text(blobs->source.id.text),
+                db_text(blobs->table.size ? blobs->table.id.text : NULL), db_json(described)));
     json_decref(described);
     return store_return(dataset, require_dataset(&session, id.text), &session);
 }
@@ -40,14 +42,27 @@ enum dl_status dataset_open(struct dl_profile *profile, struct blob_reader *read
                             const char *id, struct dl_error *error) {
     struct db_session session = db_begin(db, DB_READ, error);
     json_t *row = store_require(&session, "dataset",
-                                "SELECT source_blob, profile_json FROM datasets WHERE id = $1", id);
+                                "SELECT coalesce(table_blob, source_blob) AS blob, profile_json"
+                                " FROM datasets WHERE id = $1",
+                                id);
     enum dl_status status = db_end(&session);
     if (status == DL_OK) {
-        *reader = blob_reader_of(db, db_string_of(row, "source_blob"));
+        *reader = blob_reader_of(db, db_string_of(row, "blob"));
         status = dl_profile_from_json(profile, json_object_get(row, "profile"), error);
     }
     json_decref(row);
     return status;
+}
+
+enum dl_status dataset_open_source(struct blob_reader *reader, size_t *bytes, struct db *db,
+                                   const char *id, struct dl_error *error) {
+    struct db_session session = db_begin(db, DB_READ, error);
+    json_t *row = store_require(&session, "dataset",
+                                "SELECT source_blob, bytes FROM datasets WHERE id = $1", id);
+    *reader = blob_reader_of(db, db_string_of(row, "source_blob"));
+    *bytes = (size_t)db_integer_of(row, "bytes");
+    json_decref(row);
+    return db_end(&session);
 }
 
 static void refuse_if_in_use(struct db_session *session, const char *id) {
@@ -79,13 +94,15 @@ enum dl_status dataset_delete(struct db *db, const char *id, enum dependants dep
     json_t *blobs =
         db_rows(&session,
                 "SELECT source_blob FROM datasets WHERE id = $1"
+                " UNION ALL SELECT table_blob FROM datasets WHERE id = $1"
+                " UNION ALL SELECT ids_blob FROM models WHERE dataset_id = $1"
                 " UNION ALL SELECT snapshot_blob FROM jobs WHERE dataset_id = $1"
                 " UNION ALL SELECT effects_blob FROM models WHERE dataset_id = $1"
                 " UNION ALL SELECT checkpoint_blob FROM models WHERE dataset_id = $1 AND $2 = 0",
                 args);
     db_run(&session,
            keep_models ? "UPDATE models SET dataset_id = NULL, effects_blob = NULL,"
-                         " effects_last_row = NULL WHERE dataset_id = $1"
+                         " effects_last_row = NULL, ids_blob = NULL WHERE dataset_id = $1"
                        : "DELETE FROM models WHERE dataset_id = $1",
            args);
     db_run(&session, "DELETE FROM jobs WHERE dataset_id = $1", args);

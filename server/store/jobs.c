@@ -104,7 +104,7 @@ enum dl_status job_delete(struct db *db, const char *id, bool cascade, struct dl
     }
     json_t *blobs = db_rows(&session,
                             "DELETE FROM models WHERE job_id = $1 AND $2 = 1"
-                            " RETURNING checkpoint_blob, effects_blob",
+                            " RETURNING checkpoint_blob, effects_blob, ids_blob",
                             DB_ARGS(db_text(id), db_integer(cascade)));
     json_t *snapshot = db_row(&session, "DELETE FROM jobs WHERE id = $1 RETURNING snapshot_blob",
                               DB_ARGS(db_text(id)));

@@ -11,7 +11,7 @@
     " WHERE id = coalesce((SELECT id FROM models WHERE name = $1 ORDER BY sequence DESC LIMIT 1)," \
     " $1)"
 
-enum { EFFECTS_PER_CHUNK = 8192 };
+enum { EFFECTS_PER_CHUNK = 8192, MAX_ID_BYTES = 4096 };
 _Static_assert(sizeof(struct dl_effect) == 24, "effects are stored as they lie in memory");
 
 bool model_is_id(const char *reference) {
@@ -20,23 +20,41 @@ bool model_is_id(const char *reference) {
            strspn(rest.bytes, "0123456789abcdef") == ID_DIGITS;
 }
 
+static enum dl_status put_ids(struct db *db, const char *blob, const struct dl_column *ids,
+                              const struct dl_effect *effects, size_t count,
+                              struct dl_error *error) {
+    struct dl_buffer chunk = {.limit = MAX_ID_BYTES * EFFECTS_PER_CHUNK};
+    for (size_t i = 0; i < count; i++) {
+        const char *id = dl_column_text(ids, effects[i].row - 1);
+        dl_buffer_append(&chunk, id ? id : "", id ? strlen(id) + 1 : 1);
+    }
+    bool failed = dl_buffer_check(&chunk, "A run of the id_column's values", error) ||
+                  blob_put_chunk(db, blob, effects[count - 1].row, dl_buffer_text(&chunk), error);
+    dl_buffer_release(&chunk);
+    return failed ? error->status : DL_OK;
+}
+
 enum dl_status model_put_blobs(struct model_blobs *blobs, struct db *db,
                                const struct model_draft *draft, struct dl_error *error) {
-    *blobs = (struct model_blobs){id_create("blob"), id_create("blob")};
-    enum dl_status status = blob_put(db, blobs->checkpoint.text, draft->checkpoint, error);
+    *blobs = (struct model_blobs){blob_begin(), id_create("blob"), id_create("blob")};
+    enum dl_status status = blob_append(db, &blobs->checkpoint, draft->checkpoint, error);
     for (size_t at = 0; at < draft->effect_count && status == DL_OK; at += EFFECTS_PER_CHUNK) {
         const struct dl_effect *effects = draft->effects + at;
         size_t count = dl_min(EFFECTS_PER_CHUNK, draft->effect_count - at);
         status =
             blob_put_chunk(db, blobs->effects.text, effects[count - 1].row,
                            (struct dl_text){(const char *)effects, count * sizeof *effects}, error);
+        if (status == DL_OK && draft->ids) {
+            status = put_ids(db, blobs->ids.text, draft->ids, effects, count, error);
+        }
     }
     return status;
 }
 
 void model_discard_blobs(struct db *db, const struct model_blobs *blobs) {
-    blob_discard(db, blobs->checkpoint.text);
+    blob_discard(db, blobs->checkpoint.id.text);
     blob_discard(db, blobs->effects.text);
+    blob_discard(db, blobs->ids.text);
 }
 
 struct id model_insert(struct db_session *session, const struct model_draft *draft,
@@ -48,14 +66,14 @@ struct id model_insert(struct db_session *session, const struct model_draft *dra
     size_t count = draft->effect_count;
     db_run(session,
            "INSERT INTO models (id, name, job_id, dataset_id, created_at, checkpoint_blob,"
-           " checkpoint_bytes, effects_blob, effects_last_row, settings_json, ate_json)"
-           " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+           " checkpoint_bytes, effects_blob, effects_last_row, settings_json, ate_json, ids_blob)"
+           " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
            DB_ARGS(db_text(id.text), db_text(draft->name), db_text(job_id),
-                   db_text(draft->dataset_id), db_text(now.text), db_text(blobs->checkpoint.text),
-                   db_integer((int64_t)draft->checkpoint.size),
+                   db_text(draft->dataset_id), db_text(now.text),
+                   db_text(blobs->checkpoint.id.text), db_integer((int64_t)draft->checkpoint.size),
                    db_text(count ? blobs->effects.text : NULL),
                    count ? db_integer(draft->effects[count - 1].row) : db_text(NULL),
-                   db_json(settings), db_json(ate)));
+                   db_json(settings), db_json(ate), db_text(draft->ids ? blobs->ids.text : NULL)));
     json_decref(settings);
     json_decref(ate);
     return id;
@@ -123,14 +141,17 @@ enum dl_status model_get_checkpoint(struct dl_buffer *checkpoint, struct db *db,
     return db_end(&session);
 }
 
-enum dl_status model_open_effects(struct blob_reader *reader, size_t *last_row, struct db *db,
-                                  const char *reference, struct dl_error *error) {
+enum dl_status model_open_effects(struct blob_reader *reader, struct blob_reader *ids,
+                                  size_t *last_row, struct db *db, const char *reference,
+                                  struct dl_error *error) {
     json_t *row = NULL;
-    if (read_one(&row, db, "SELECT effects_blob, effects_last_row FROM models" BY_REFERENCE,
+    if (read_one(&row, db,
+                 "SELECT effects_blob, effects_last_row, ids_blob FROM models" BY_REFERENCE,
                  reference, error) != DL_OK) {
         return error->status;
     }
     *reader = blob_reader_of(db, db_string_of(row, "effects_blob"));
+    *ids = blob_reader_of(db_string_of(row, "ids_blob") ? db : NULL, db_string_of(row, "ids_blob"));
     *last_row = (size_t)db_integer_of(row, "effects_last_row");
     json_decref(row);
     if (*last_row == 0) {
@@ -145,6 +166,6 @@ enum dl_status model_delete(struct db *db, const char *id, struct dl_error *erro
     struct db_session session = db_begin(db, DB_WRITE, error);
     json_t *row = store_require(
         &session, "model",
-        "DELETE FROM models WHERE id = $1 RETURNING checkpoint_blob, effects_blob", id);
+        "DELETE FROM models WHERE id = $1 RETURNING checkpoint_blob, effects_blob, ids_blob", id);
     return blob_end_and_discard(&session, row ? json_pack("[o]", row) : NULL);
 }

@@ -14,6 +14,7 @@ struct model_draft {
     struct dl_text checkpoint;
     const struct dl_effect *effects; /* [effect_count], by rising row */
     size_t effect_count;
+    const struct dl_column *ids; /* text, for every row of the file; or NULL */
 };
 
 /* Whether `reference` has the form of an id, which no name may. */
@@ -35,17 +36,20 @@ enum dl_status model_get_checkpoint(struct dl_buffer *checkpoint, struct db *db,
                                     struct dl_error *error);
 
 /* Each chunk that `reader` gives is an array of struct dl_effect, and its position is its last row.
- * The caller releases reader->chunk. */
-enum dl_status model_open_effects(struct blob_reader *reader, size_t *last_row, struct db *db,
-                                  const char *reference, struct dl_error *error);
+ * Each from `ids` has those rows' ids, each ending in NUL; its `db` is NULL if there are none.
+ * The caller releases both readers' chunks. */
+enum dl_status model_open_effects(struct blob_reader *reader, struct blob_reader *ids,
+                                  size_t *last_row, struct db *db, const char *reference,
+                                  struct dl_error *error);
 
 enum dl_status model_delete(struct db *db, const char *id, struct dl_error *error);
 
 /* The rest is for the files of store/. */
 
 struct model_blobs {
-    struct id checkpoint;
+    struct blob_draft checkpoint;
     struct id effects;
+    struct id ids;
 };
 
 /* Sets `blobs` even on failure. Unless a row then adopts them, the caller discards them. */

@@ -61,17 +61,17 @@ static json_t *snapshot_of(struct db_session *session, const struct claim *claim
 
 enum dl_status queue_save_snapshot(struct db *db, const struct claim *claim,
                                    struct dl_text snapshot, struct dl_error *error) {
-    struct id blob = id_create("blob");
+    struct blob_draft blob = blob_begin();
     json_t *previous = NULL;
-    enum dl_status status = blob_put(db, blob.text, snapshot, error);
+    enum dl_status status = blob_append(db, &blob, snapshot, error);
     if (status == DL_OK) {
         struct db_session session = begin_claimed(db, DB_WRITE_LAZY, claim, error);
         previous = snapshot_of(&session, claim);
         db_run(&session, "UPDATE jobs SET snapshot_blob = $2 WHERE id = $1",
-               DB_ARGS(db_text(claim->job.text), db_text(blob.text)));
+               DB_ARGS(db_text(claim->job.text), db_text(blob.id.text)));
         status = db_end(&session);
     }
-    blob_discard(db, status == DL_OK ? db_string_of(previous, "snapshot_blob") : blob.text);
+    blob_discard(db, status == DL_OK ? db_string_of(previous, "snapshot_blob") : blob.id.text);
     json_decref(previous);
     return status;
 }

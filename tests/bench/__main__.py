@@ -7,6 +7,7 @@ import json
 import os
 import platform
 import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -96,8 +97,20 @@ def tables(folder: Path) -> None:
     report("1,000,000 CATE rows as CSV", download, name + "to_csv", peer["write"], "s", 3)
 
 
+def scale(folder: Path) -> None:
+    """Uploads of growing size, each to a new server with 1 GiB for its data."""
+    header, rows = simulate("both", 100_000).split(b"\n", 1)
+    for copies in (10, 100):
+        with Server(folder / str(copies)) as server:
+            resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+            body = iter([header + b"\n"] + [rows] * copies)
+            took = seconds(lambda: server.call("POST", "/v1/datasets", body).expect(201))
+            peak = server.peak_memory() / 1e6
+            print(f"upload {copies * 100_000:,} rows: {took:.2f} s, with {peak:.0f} MB at the peak")
+
+
 def main() -> None:
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (step, job, tables)}
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (step, job, tables, scale)}
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{processor[1] if processor else platform.machine()}, {len(ALL_CORES)} cores")
     for name in sys.argv[1:] or benchmarks:

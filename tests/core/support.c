@@ -2,7 +2,7 @@
 
 #include "core/base/json.h"
 #include "core/simulate/scenarios.h"
-#include "core/table/profiler.h"
+#include "core/table/intake.h"
 
 #include <stdlib.h>
 
@@ -25,6 +25,15 @@ struct dl_buffer simulate(const char *scenario, size_t rows, uint64_t seed) {
     return csv;
 }
 
+enum dl_status profile_text(struct dl_profile *profile, struct dl_text csv) {
+    struct dl_intake *intake =
+        dl_intake_create(&(struct dl_intake_options){.reading = dl_reading_unguided()});
+    enum dl_status status = dl_intake_feed(intake, csv, &last_error);
+    status = status ? status : dl_intake_finish(profile, intake, &last_error);
+    dl_intake_destroy(intake);
+    return status;
+}
+
 enum dl_status try_to_ask(struct question *question, struct dl_text csv, const char *settings) {
     struct dl_buffer text = {.limit = 1 << 16};
     dl_buffer_format(&text, "{'treatment': 'w', 'outcome': 'y', %s}", settings);
@@ -38,7 +47,7 @@ enum dl_status try_to_ask(struct question *question, struct dl_text csv, const c
     struct dl_profile profile;
     expect_ok(dl_json_parse(&json, dl_buffer_text(&text), &last_error));
     expect_ok(dl_settings_from_json(&question->settings, json, &last_error));
-    expect_ok(dl_profile_text(&profile, csv, DL_DECIMAL_UNKNOWN, &last_error));
+    expect_ok(profile_text(&profile, csv));
     enum dl_status status = dl_train_prepare(&question->study, &question->settings, &profile,
                                              dl_source_of_text(&csv), &last_error);
     dl_profile_release(&profile);

@@ -24,6 +24,9 @@ void expect_code(enum dl_status status, const char *code);
 /* The caller releases the buffer. */
 struct dl_buffer simulate(const char *scenario, size_t rows, uint64_t seed);
 
+/* For plain delimited text, with nothing said of it. */
+enum dl_status profile_text(struct dl_profile *profile, struct dl_text csv);
+
 struct question {
     struct dl_settings settings;
     struct dl_study study;

@@ -20,6 +20,11 @@ plain_build_only = pytest.mark.skipif(
 )
 
 
+needs_real_data = pytest.mark.skipif(
+    "DATA_DIR" not in os.environ, reason="DATA_DIR does not name the folder of real data"
+)
+
+
 def problem(reply, status, code):
     body = reply.expect(status).json
     assert (body["status"], body["code"]) == (status, code), body

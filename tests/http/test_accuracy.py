@@ -6,12 +6,9 @@ import pytest
 from tests.accuracy import real, studies
 from tests.accuracy.kinds import KINDS
 from tests.accuracy.trial import run_trial
-from tests.http.common import plain_build_only
+from tests.http.common import needs_real_data, plain_build_only
 
 pytestmark = plain_build_only
-needs_real_data = pytest.mark.skipif(
-    not real.is_available(), reason="DATA_DIR does not name the folder of real data"
-)
 
 
 def is_near(run):

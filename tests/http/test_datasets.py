@@ -1,4 +1,3 @@
-import gzip
 import socket
 
 import pytest
@@ -18,7 +17,7 @@ def test_an_upload_is_described_and_can_be_read_back(server):
         ("city", "category", 0),
         ("note", "empty", 3),
     ]
-    assert dataset["columns"][2]["categories"] == 2
+    assert dataset["columns"][2]["distinct"] == 2
     assert server.get(reply.headers["Location"]) == dataset
 
 
@@ -36,7 +35,6 @@ def test_an_upload_is_described_and_can_be_read_back(server):
         (b"a," * 1000 + b"a\n1\n", 413, "too_many_columns", 1),
         (b'a,b\n1,"' + b"x" * 3_000_000, 413, "field_too_long", 2),
         (b"a,b\n" + b"1,2\n" * 700_000 + b"3\n", 422, "ragged_row", 700_002),
-        (gzip.compress(b"a,b\n1,2\n"), 415, "unsupported_format", None),
         (b"PK\x03\x04....", 415, "unsupported_format", None),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -31,7 +31,12 @@ def test_a_job_echoes_its_settings_and_ends_with_a_model(server, dataset):
         ({"proxies": "q1"}, "invalid_field", "/proxies", "list"),
         ({"confounders": ["q1"]}, "repeated_column", "/confounders/0", "q1"),
         ({"confounders": ["w"]}, "repeated_column", "/confounders/0", "treatment"),
-        ({"treatment": "c1", "confounders": []}, "treatment_not_binary", "/treatment", "more than"),
+        (
+            {"treatment": "c1", "confounders": []},
+            "treatment_not_binary",
+            "/treatment",
+            "treated_above",
+        ),
         ({"outcome": "true_cate"}, "constant_outcome", "/outcome", "true_cate"),
         ({"treatment": "true_cate"}, "treatment_not_binary", "/treatment", "one value"),
         ({"treated_value": 2}, "unknown_value", "/treated_value", '"0" and "1"'),

@@ -26,11 +26,7 @@ double exact_check_bar(const struct exact_case *fitted) {
 }
 
 static const char *name_of_feature(const struct dl_schema *schema, size_t feature) {
-    size_t i = 0;
-    while (i + 1 < schema->field_count && schema->fields[i + 1].offset <= feature) {
-        i++;
-    }
-    return schema->fields[i].name;
+    return dl_schema_field_of(schema, feature)->name;
 }
 
 static const char *name_of(const struct exact_case *fitted, size_t b, size_t j) {

@@ -1,9 +1,8 @@
-#include "core/table/profiler.h"
 #include "tests/core/support.h"
 
 static struct dl_profile profile_of(const char *csv) {
     struct dl_profile profile;
-    expect_ok(dl_profile_text(&profile, dl_text_of(csv), DL_DECIMAL_UNKNOWN, &last_error));
+    expect_ok(profile_text(&profile, dl_text_of(csv)));
     return profile;
 }
 
@@ -48,7 +47,7 @@ END_TEST
 START_TEST(lines_are_counted_through_quoted_breaks) {
     struct dl_profile profile;
     struct dl_text csv = dl_text_of("a,b\r\n\"one\r\ntwo\nthree\",1\r\n\r\nshort\r\n");
-    expect_code(dl_profile_text(&profile, csv, DL_DECIMAL_UNKNOWN, &last_error), "ragged_row");
+    expect_code(profile_text(&profile, csv), "ragged_row");
     ck_assert_uint_eq(last_error.line, 6);
 }
 END_TEST
@@ -110,15 +109,15 @@ START_TEST(a_table_in_any_dialect_and_any_pieces_reads_back_equal) {
         struct dl_text rest = dl_buffer_text(&sheet.text);
         struct dl_profile profile;
         struct dl_table table = {0};
-        expect_ok(dl_profile_text(&profile, rest, DL_DECIMAL_UNKNOWN, &last_error));
+        expect_ok(profile_text(&profile, rest));
         expect_ok(dl_table_create(&table, 2, ROWS, &last_error));
         struct dl_column *words = &table.columns[0];
         struct dl_column *numbers = &table.columns[1];
         words->name = "word";
         words->type = DL_TYPE_CATEGORY;
         numbers->name = "number";
-        expect_ok(
-            dl_load_csv(&table, &profile, (struct dl_source){next_few_bytes, &rest}, &last_error));
+        expect_ok(dl_load_csv(&table, &profile, (struct dl_source){next_few_bytes, &rest}, NULL,
+                              NULL, &last_error));
         dl_table_sort_levels(&table);
         for (size_t row = 0; row < ROWS; row++) {
             ck_assert_double_eq(numbers->values[row], sheet.numbers[row]);
@@ -143,8 +142,7 @@ START_TEST(random_bytes_give_a_profile_or_a_users_error) {
             bytes[i] = alphabet[dl_random_below(&random, sizeof alphabet)];
         }
         struct dl_profile profile = {0};
-        enum dl_status status = dl_profile_text(&profile, (struct dl_text){bytes, size},
-                                                DL_DECIMAL_UNKNOWN, &last_error);
+        enum dl_status status = profile_text(&profile, (struct dl_text){bytes, size});
         ck_assert(status == DL_INVALID || (status == DL_OK && profile.rows > 0));
         accepted += status == DL_OK;
         dl_profile_release(&profile);
