@@ -140,8 +140,8 @@ struct dl_readings dl_cell_dates(struct dl_text cell) {
         month_first = day_first = days_of(parts[0], parts[1], parts[2]);
     } else if (parts[0].digits == 0) {
         day_first = month_first;
-    } else if (parts[1].digits == 0 || (cell.bytes[parts[0].digits] == '.' && !isnan(day_first))) {
-        month_first = day_first; /* nobody who writes dots puts the month first */
+    } else if (parts[1].digits == 0) {
+        month_first = day_first;
     }
     double time = seconds_of(rest) / DAY_SECONDS;
     readings.value[DL_MONTH_FIRST] = month_first + time;

@@ -61,9 +61,12 @@ enum dl_status dl_profile_fail_unknown(const struct dl_profile *profile, const c
 void dl_profile_set_codes(struct dl_column_profile *column, struct dl_arena *arena, json_t *codes) {
     column->codes =
         codes ? dl_arena_array(arena, json_object_size(codes), sizeof *column->codes) : NULL;
+    if (!column->codes) {
+        return;
+    }
     const char *label = NULL;
     json_t *code = NULL;
-    json_object_foreach(column->codes ? codes : NULL, label, code) {
+    json_object_foreach(codes, label, code) {
         column->codes[column->code_count++] =
             (struct dl_named){dl_arena_text(arena, dl_text_of(label)), json_number_value(code)};
     }
@@ -71,8 +74,13 @@ void dl_profile_set_codes(struct dl_column_profile *column, struct dl_arena *are
 
 static json_t *quantile_to_json(const struct dl_column_profile *column, size_t index) {
     double value = column->quantiles[index];
-    return column->type == DL_TYPE_DATE && isfinite(value) ? json_string(dl_date_format(value).text)
-                                                           : dl_json_number(value);
+    if (column->type != DL_TYPE_DATE || !isfinite(value)) {
+        return dl_json_number(value);
+    }
+    double earliest = column->quantiles[0];
+    double latest = column->quantiles[DL_QUANTILE_COUNT - 1];
+    bool has_times = earliest != floor(earliest) || latest != floor(latest);
+    return json_string(dl_date_format(has_times ? value : round(value)).text);
 }
 
 static json_t *range_to_json(const struct dl_column_profile *column) {

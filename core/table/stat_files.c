@@ -2,6 +2,7 @@
 
 #include "core/base/json.h"
 #include "core/base/number.h"
+#include "core/table/date.h"
 #include "core/table/limits.h"
 #include "core/table/records.h"
 
@@ -26,13 +27,44 @@ const char *dl_stat_format_of(struct dl_text head) {
     return dl_text_strip_prefix(&head, "HEADER RECORD*******LIB") ? "xpt" : NULL;
 }
 
+/* Each package stores a date as a count from its own epoch, which only the display format shows. */
+struct calendar {
+    const char *file_formats;
+    const char *prefixes[8]; /* of the display format */
+    double per_day;
+    double epoch; /* in days since 1970 */
+};
+
+static const struct calendar *calendar_of(const char *file_format, const char *display) {
+    static const struct calendar calendars[] = {
+        {"dta", {"%td", "%-td", "%d"}, 1, -3653},
+        {"dta", {"%tc", "%-tc"}, 86400e3, -3653},
+        {"sav", {"DATE", "ADATE", "EDATE", "JDATE", "SDATE", "YMDHMS"}, 86400, -141428},
+        {"sas7bdat xpt", {"DATETIME", "DATEAMPM", "E8601DT", "B8601DT"}, 86400, -3653},
+        {"sas7bdat xpt",
+         {"DATE", "YYMMDD", "MMDDYY", "DDMMYY", "E8601DA", "B8601DA", "WORDDATE"},
+         1,
+         -3653},
+    };
+    for (size_t i = 0; display && i < DL_COUNT(calendars); i++) {
+        for (const char *const *prefix = calendars[i].prefixes; *prefix; prefix++) {
+            if (strstr(calendars[i].file_formats, file_format) &&
+                strncmp(display, *prefix, strlen(*prefix)) == 0) {
+                return &calendars[i];
+            }
+        }
+    }
+    return NULL;
+}
+
 /* Labels may come after the data, so the file is read three times: for its labels, for whether they
  * cover every value, and for its rows. Where they do not, as with a lone "99: unknown" on ages, the
  * numbers stay. */
 struct conversion {
-    json_t *label_sets; /* {SET: {CODE: LABEL}} */
-    json_t
-        *labels[DL_MAX_COLUMNS]; /* borrowed from those; NULL for a column that keeps its numbers */
+    json_t *label_sets;             /* {SET: {CODE: LABEL}} */
+    json_t *labels[DL_MAX_COLUMNS]; /* borrowed from those; NULL where the numbers stay */
+    const struct calendar *calendars[DL_MAX_COLUMNS];
+    const char *format;
     json_t *codes;
     size_t width;
     struct dl_buffer cell;
@@ -65,11 +97,12 @@ static int note_label(const char *set, readstat_value_t value, const char *label
 
 static int find_labels(int index, readstat_variable_t *variable, const char *set, void *payload) {
     struct conversion *conversion = payload;
-    (void)variable;
     if (index >= DL_MAX_COLUMNS) {
         return READSTAT_HANDLER_ABORT;
     }
     conversion->width = (size_t)index + 1;
+    conversion->calendars[index] =
+        calendar_of(conversion->format, readstat_variable_get_format(variable));
     conversion->labels[index] = set ? json_object_get(conversion->label_sets, set) : NULL;
     return READSTAT_HANDLER_OK;
 }
@@ -131,6 +164,11 @@ static int write_value(int row, readstat_variable_t *variable, readstat_value_t 
     if (is_text(value)) {
         return write_cell(conversion, index, readstat_string_value(value));
     }
+    const struct calendar *calendar = conversion->calendars[index];
+    if (calendar) {
+        double days = readstat_double_value(value) / calendar->per_day + calendar->epoch;
+        return write_cell(conversion, index, dl_date_format(days).text);
+    }
     const char *label =
         json_string_value(json_object_get(conversion->labels[index], code_text(conversion, value)));
     conversion->cell.size -= conversion->cell.size > 0; /* its NUL */
@@ -166,6 +204,7 @@ enum dl_status dl_stat_convert(FILE *output, const char *path, const char *forma
                                const char *charset, struct dl_error *error) {
     struct conversion conversion = {.label_sets = json_object(),
                                     .codes = json_object(),
+                                    .format = format,
                                     .cell.limit = DL_MAX_ROW_BYTES,
                                     .output = output};
     readstat_error_t result =

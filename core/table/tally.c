@@ -123,7 +123,7 @@ static void warn_of_unreadable_cells(struct dl_warnings *warnings,
                                      const struct dl_tally *tally) {
     bool is_date = column->type == DL_TYPE_DATE;
     const struct dl_two_ways *ways = is_date ? &tally->dates : &tally->numbers;
-    unsigned choice = is_date ? column->date_order : column->decimal;
+    unsigned choice = is_date ? (unsigned)column->date_order : (unsigned)column->decimal;
     const struct dl_sightings *strays = &tally->words;
     strays = strays->count ? strays : &(is_date ? &tally->numbers : &tally->dates)->all;
     strays = strays->count || choice == NO_CHOICE ? strays : &ways->only[!choice];
@@ -186,9 +186,10 @@ void dl_tally_conclude(struct dl_column_profile *column, struct dl_profile *prof
     column->date_order = settle(&tally->dates, fallback->date_order);
     column->distinct = dl_min(dl_sketch_distinct(&tally->sketch), profile->rows - tally->missing);
     if (dl_type_is_ordered(column->type)) {
-        unsigned choice = column->type == DL_TYPE_DATE ? column->date_order : column->decimal;
-        tally->sketch.sample_count *=
-            choice != NO_CHOICE; /* no figures are better than wrong ones */
+        unsigned choice =
+            column->type == DL_TYPE_DATE ? (unsigned)column->date_order : (unsigned)column->decimal;
+        /* No figures are better than wrong ones. */
+        tally->sketch.sample_count *= choice != NO_CHOICE;
         dl_sketch_quantiles(column->quantiles, &tally->sketch, choice % 2);
         warn_of_unreadable_cells(&profile->warnings, column, tally);
     } else if (column->type == DL_TYPE_CATEGORY || column->type == DL_TYPE_YES_NO) {

@@ -194,12 +194,12 @@ static enum dl_status score_rows(struct scoring *scoring, struct http_request *r
     return status;
 }
 
-/* JSON that is compressed or in another charset goes the way of files. */
+/* JSON that is compressed, or comes with options for reading it, goes the way of files. */
 static bool has_plain_json(const struct http_request *request) {
     struct dl_text body = http_body(request);
     bool is_declared = http_header_mentions(request, "Content-Type", "json") &&
                        !dl_text_strip_prefix(&body, "\x1F\x8B");
-    return !http_parameter(request, "charset") &&
+    return !reading_is_guided(request) &&
            (is_declared || body.size == 0 || dl_looks_like_json(body));
 }
 

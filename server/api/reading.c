@@ -34,6 +34,17 @@ static const char *charset_of(char charset[64], const struct http_request *reque
     return charset;
 }
 
+bool reading_is_guided(const struct http_request *request) {
+    static const char *const names[] = {"separator", "header_row", "decimal", "date_order",
+                                        "missing",   "types",      "charset"};
+    for (size_t i = 0; i < DL_COUNT(names); i++) {
+        if (http_parameter(request, names[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 enum dl_status reading_options(struct dl_intake_options *options, char charset[64],
                                const struct http_request *request, struct dl_error *error) {
     const struct api *api = api_of(request);

@@ -12,4 +12,7 @@
 enum dl_status reading_options(struct dl_intake_options *options, char charset[64],
                                const struct http_request *request, struct dl_error *error);
 
+/* Whether the address has any option for reading a table. */
+bool reading_is_guided(const struct http_request *request);
+
 #endif

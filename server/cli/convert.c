@@ -20,7 +20,9 @@ static rlim_t mapped_bytes(void) {
     char pages[32] = "";
     FILE *file = fopen("/proc/self/statm", "re");
     if (file) {
-        *pages = fgets(pages, sizeof pages, file) ? *pages : '\0';
+        if (!fgets(pages, sizeof pages, file)) {
+            *pages = '\0';
+        }
         fclose(file);
     }
     return strtoul(pages, NULL, 10) * (rlim_t)getpagesize();

@@ -38,6 +38,7 @@ def write(
     columns: dict[str, list[Cell]],
     labels: Optional[dict[str, dict[int, str]]] = None,
     missing: Optional[dict[str, float]] = None,
+    display: Optional[str] = None,
 ) -> bytes:
     """`kind` is dta, sav, sas7bdat or xport. Only one column may have labels."""
     pieces = []
@@ -54,6 +55,8 @@ def write(
         is_text = isinstance(cells[0], str)
         variable = create("add_variable", writer, name.encode(), STRING if is_text else DOUBLE, 8)
         variables.append(variable)
+        if display:
+            call("variable_set_format", variable, display.encode())
         if labels and name in labels:
             attach_labels(writer, variable, kind, labels[name])
         if missing and name in missing:

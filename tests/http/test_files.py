@@ -107,9 +107,10 @@ def test_a_refusal_names_its_cause_and_keeps_nothing(start, body, query, status,
         (["007", "7"], "?types=x:category", ["007", "7"]),
         (["13/02/2020", "01/03/2020"], "", ["2020-02-13", "2020-03-01"]),
         (["2/13/20", "Mar 1, 2020", "01apr2020"], "", ["2020-02-13", "2020-03-01", "2020-04-01"]),
+        (["03.14.2021", "03.04.2021"], "", ["2021-03-14", "2021-03-04"]),
         (["01.02.2020"], "?date_order=day_first", ["2020-02-01"]),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_cells_are_read_as_meant(server, cells, query, values):
     dataset, read = only_column(server, cells, query)
@@ -162,6 +163,22 @@ def test_value_labels_become_text(server, kind):
     body = stat_files.write(kind, {"arm": [1, 2, 1]}, labels={"arm": {1: "placebo", 2: "drug"}})
     read = cells_of(server, send(server, body).expect(201).json)
     assert [row["arm"] for row in read] == ["placebo", "drug", "placebo"]
+
+
+@pytest.mark.parametrize(
+    "kind, display, epoch, per_day",
+    [
+        ("dta", "%td", datetime.date(1960, 1, 1), 1),
+        ("dta", "%tc", datetime.date(1960, 1, 1), 86_400_000),
+        ("sav", "ADATE10", datetime.date(1582, 10, 14), 86_400),
+        ("sas7bdat", "YYMMDD", datetime.date(1960, 1, 1), 1),
+        ("xport", "DATETIME", datetime.date(1960, 1, 1), 86_400),
+    ],
+)
+def test_stored_dates_become_dates(server, kind, display, epoch, per_day):
+    count = (datetime.date(2021, 3, 14) - epoch).days * per_day
+    dataset = send(server, stat_files.write(kind, {"DAY": [count]}, display=display)).json
+    assert cells_of(server, dataset) == [{"DAY": "2021-03-14"}]
 
 
 def test_user_defined_missing_values_are_missing(server):

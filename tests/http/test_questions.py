@@ -84,6 +84,13 @@ def test_every_shape_of_rows_gets_the_same_predictions(server, table, dataset, m
         assert server.call("POST", model + "/predict", body, headers).expect(200).json == expected
 
 
+def test_options_for_reading_apply_to_json_rows_too(server, table, model):
+    row = read_csv(table)[0]
+    coded = server.call("POST", model + "/predict?missing=-99", {"rows": [{**row, "c1": -99}]})
+    absent = server.call("POST", model + "/predict", {"rows": [{**row, "c1": None}]})
+    assert coded.expect(200).json == absent.json
+
+
 def test_a_large_dataset_is_scored_as_a_stream(server, table, model):
     header, rows = table.split(b"\n", 1)
     dataset = server.upload(header + b"\n" + rows * 60)

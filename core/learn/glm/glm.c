@@ -201,7 +201,7 @@ DL_VECTORISED void dl_glm_evaluate(double *means, double *slopes, const struct d
     add_terms(known, slopes, glm, &view, false);
     for (; view.cell < (size_t)1 << frame->hidden_count; view.cell++) {
         double sums[DL_GLM_BLOCK];
-        double steepness[DL_GLM_BLOCK];
+        double steepness[DL_GLM_BLOCK] = {0};
         memcpy(sums, known, n * sizeof *sums);
         add_terms(sums, NULL, glm, &view, true);
         apply_link(sums, steepness, glm, n);
