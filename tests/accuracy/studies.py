@@ -92,7 +92,7 @@ def judge_kind(name: str, runs: list[Trial], plain: list[Trial], small: list[Tri
     covered = [mean(run.covered for run in group) for group in (small, runs)]
     weak = mean(run.warns("weakly_identified") for run in runs)
     text += f"  covered {covered[0]:.0%}, {covered[1]:.0%}  weakly_identified {weak:.0%}"
-    # The sign of the confounding is drawn afresh, so our error is signed by the direction of aipw's.
+    # The sign of the confounding is drawn afresh, so our error is signed by that of aipw's.
     far_off = [
         (run.error, other.error) for run, other in zip(runs, plain) if abs(other.error) > 0.15
     ]
@@ -107,7 +107,7 @@ def judge_kind(name: str, runs: list[Trial], plain: list[Trial], small: list[Tri
 
 
 def kinds(server: Server) -> Iterator[Line]:
-    """`auto` on further kinds: 25 seeds at 10,000 rows, 10 of them beside `aipw`, and 100 at 2,000."""
+    """`auto` on further kinds: 25 seeds at 10,000 rows, 10 beside `aipw`, and 100 at 2,000."""
     for name, kind in KINDS.items():
         runs, plain = trials(server, name, LARGE, 25), trials(
             server, name, LARGE, 10, method="aipw"
@@ -116,7 +116,7 @@ def kinds(server: Server) -> Iterator[Line]:
 
 
 def public(server: Server) -> Iterator[Line]:
-    """`auto` on public data, with its covariates as confounders, and with some of them as proxies."""
+    """`auto` on public data, with its covariates as confounders, and with some as proxies."""
     pehe = mean(real.ihdp_trial(server, number).pehe for number in range(1, 11))
     yield f"{'IHDP':20} sqrt-PEHE {pehe:.3f}", pehe <= 0.55
     for name, question in real.QUESTIONS.items():

@@ -184,6 +184,7 @@ DL_INLINE void add_hidden_slopes(double *slopes, const double *steepness, const 
 DL_VECTORISED void dl_glm_evaluate(double *means, double *slopes, const struct dl_glm *glm,
                                    const struct dl_frame *frame, enum dl_arm arm, size_t first,
                                    size_t n) {
+    const size_t hidden_count = frame->hidden_count;
     struct view view;
     view.frame = frame;
     view.first = first;
@@ -195,17 +196,17 @@ DL_VECTORISED void dl_glm_evaluate(double *means, double *slopes, const struct d
         view.arm[i] = dl_frame_arm(frame, arm, first + i);
         means[i] = known[i] = mean_steepness[i] = 0;
     }
-    for (size_t h = 0; h < frame->hidden_count; h++) {
+    for (size_t h = 0; h < hidden_count; h++) {
         place_points(&view, h);
     }
     add_terms(known, slopes, glm, &view, false);
-    for (; view.cell < (size_t)1 << frame->hidden_count; view.cell++) {
+    for (; view.cell < (size_t)1 << hidden_count; view.cell++) {
         double sums[DL_GLM_BLOCK];
-        double steepness[DL_GLM_BLOCK] = {0};
+        double steepness[DL_GLM_BLOCK];
         memcpy(sums, known, n * sizeof *sums);
         add_terms(sums, NULL, glm, &view, true);
         apply_link(sums, steepness, glm, n);
-        for (size_t h = 0; h < frame->hidden_count; h++) {
+        for (size_t h = 0; h < hidden_count; h++) {
             const double *chance = view.chances[h][view.cell >> h & 1];
 #pragma omp simd
             for (size_t i = 0; i < n; i++) {
