@@ -29,17 +29,36 @@ void dl_json_merge(json_t **object, json_t *value) {
     drop_if(json_object_update_new(*object, value) != 0, object);
 }
 
+/* Parsed, "{}" takes a hundred times its size, so a limit on bytes alone does not bound memory. */
+static bool has_too_many_containers(struct dl_text text) {
+    enum { MOST_ROWS = 1000000, WRAPPERS = 8 };
+    size_t count = 0;
+    bool in_string = false;
+    for (size_t at = 0; text.size > MOST_ROWS && at < text.size; at++) {
+        char byte = text.bytes[at];
+        at += byte == '\\';
+        in_string ^= byte == '"';
+        count += !in_string && (byte == '{' || byte == '[');
+    }
+    return count > MOST_ROWS + WRAPPERS;
+}
+
 enum dl_status dl_json_parse(json_t **json, struct dl_text text, struct dl_error *error) {
     if (text.size == 0) {
         return DL_FAIL(error, DL_MALFORMED, "malformed_json", "There is no JSON: it is empty.");
     }
     dl_text_strip_prefix(&text, "\xEF\xBB\xBF"); /* Windows editors start files with this mark */
+    if (has_too_many_containers(text)) {
+        return DL_FAIL(error, DL_TOO_LARGE, "too_many_rows",
+                       "JSON may hold 1000000 rows at most. Send CSV.");
+    }
     json_error_t fault;
     *json = json_loadb(text.bytes, text.size, JSON_REJECT_DUPLICATES, &fault);
     if (*json) {
         return DL_OK;
     }
-    if (json_error_code(&fault) == json_error_out_of_memory) {
+    /* Most of jansson's failures to allocate leave no message. */
+    if (!*fault.text || json_error_code(&fault) == json_error_out_of_memory) {
         return dl_fail_memory(error);
     }
     dl_error_set(error, DL_MALFORMED, "malformed_json", "This is not valid JSON: %s.", fault.text);

@@ -8,12 +8,7 @@
 
 #include <stdio.h>
 
-enum {
-    BATCH_ROWS = 2048,
-    PIECE_BYTES = 256 << 10,
-    MAX_UNPACKED_BYTES = 256 << 20,
-    MAX_JSON_ROWS = 1000000
-};
+enum { BATCH_ROWS = 2048, PIECE_BYTES = 256 << 10, MAX_UNPACKED_BYTES = 256 << 20 };
 /* A few rows through a small model take less time than a trip to a task thread. */
 enum { QUICK_BODY_BYTES = 1024, QUICK_ROWS = 8, QUICK_CHECKPOINT_BYTES = 256 << 10 };
 
@@ -177,10 +172,7 @@ static enum dl_status score_rows(struct scoring *scoring, struct http_request *r
     }
     size_t count = json_array_size(rows);
     enum dl_status status = DL_OK;
-    if (count > MAX_JSON_ROWS) {
-        status = DL_FAIL(error, DL_TOO_LARGE, "too_many_rows",
-                         "JSON may hold %d rows at most. Send CSV.", MAX_JSON_ROWS);
-    } else if (count > QUICK_ROWS && !http_may_block(request)) {
+    if (count > QUICK_ROWS && !http_may_block(request)) {
         status = http_offload(request);
     } else if (begin_reply(scoring, request, count, error) != DL_OK) {
         status = error->status;

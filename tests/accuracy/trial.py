@@ -42,6 +42,6 @@ def score(server: Server, table: bytes, truth: Any, **settings: Any) -> Trial:
 
 
 def run_trial(server: Server, name: str, rows: int, seed: int, **settings: Any) -> Trial:
-    table = (draw_table if name in KINDS else simulate)(name, rows, seed)
+    table = draw_table(name, rows, seed) if name in KINDS else simulate(name, rows, seed)
     truth = np.array([float(line[line.rindex(b",") + 1 :]) for line in table.splitlines()[1:]])
     return score(server, table, truth, **roles_of(table), **settings)

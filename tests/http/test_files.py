@@ -215,6 +215,13 @@ def test_rows_page_and_stream_and_formulas_stay_text(server):
     assert rows[0]["'=sum"] == "'=cmd()"
 
 
+def test_json_with_too_many_rows_is_refused_before_it_is_parsed(server):
+    refusal = problem(send(server, b"[" + b"{}," * 2_000_000 + b"{}]"), 413, "too_many_rows")
+    assert "1000000" in refusal["detail"]
+    braces = json.dumps([{"text": '"' + "{" * 100_000}] * 20).encode()
+    assert send(server, braces).expect(201).json["rows"] == 20
+
+
 def test_a_name_cannot_break_a_header(server):
     dataset = server.upload(CLEAN, "?name=a%22%3B%20b%3D%5C")
     reply = server.call("GET", f"/v1/datasets/{dataset['id']}/source")
