@@ -36,8 +36,10 @@ static size_t unescape(void *unused, struct MHD_Connection *connection, char *te
 
 enum dl_status http_server_listen(struct http_server *server, struct listener *listener,
                                   struct dl_error *error) {
+    /* With epoll, the library misses a close that arrives behind unread bytes, and an abandoned
+     * upload would keep its storage until the idle timeout. */
     server->daemon = MHD_start_daemon(
-        MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, exchange_advance,
+        MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, exchange_advance,
         server, MHD_OPTION_LISTEN_SOCKET, listener->socket, MHD_OPTION_THREAD_POOL_SIZE,
         server->options.network_threads, MHD_OPTION_NOTIFY_COMPLETED, exchange_complete, server,
         MHD_OPTION_UNESCAPE_CALLBACK, unescape, NULL, MHD_OPTION_CONNECTION_MEMORY_LIMIT,

@@ -65,11 +65,14 @@ def test_a_client_that_asks_first_is_refused_before_it_sends(server):
 
 def test_an_abandoned_upload_leaves_nothing(start):
     server = start()
-    with socket.create_connection(("127.0.0.1", server.port)) as client:
-        client.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\n")
-        client.sendall(b"Content-Length: 9000000\r\n\r\na,b\n" + b"1,2\n" * 600_000)
-        until(lambda: stored_chunks(server) == 2)
+    for waits in (True, False, False, False):
+        with socket.create_connection(("127.0.0.1", server.port)) as client:
+            client.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\n")
+            client.sendall(b"Content-Length: 9000000\r\n\r\na,b\n" + b"1,2\n" * 600_000)
+            until(lambda: not waits or stored_chunks(server) == 2)
+    until(lambda: sum(line["event"] == "request" for line in server.log()) == 4, seconds=60)
     until(lambda: stored_chunks(server) == 0)
+
     assert server.get("/v1/datasets")["data"] == []
 
 
