@@ -48,16 +48,23 @@ void dl_number_append(struct dl_buffer *buffer, double value, int digits) {
 }
 
 void dl_number_append_exact(struct dl_buffer *buffer, double value, bool is_single) {
-    char text[ROOM];
-    if (value == floor(value) && fabs(value) < 1e14) {
-        dl_number_append(buffer, value, 15);
-        return;
-    }
-    for (int digits = is_single ? 6 : 15; digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
+    size_t start = buffer->size;
+    bool is_whole = value == floor(value) && fabs(value) < 1e14;
+    for (int digits = is_single && !is_whole ? 6 : 15; digits <= 17; digits++) {
+        buffer->size = start;
+        if (digits <= 15) {
+            dl_number_append(buffer, value, digits);
+        } else {
+            dl_buffer_format(buffer, "%.*g", digits, value);
+        }
+        char *end = dl_buffer_reserve(buffer, 1);
+        if (!end || is_whole) {
+            return;
+        }
+        *end = '\0';
+        const char *text = buffer->bytes + start;
         if ((is_single ? strtof(text, NULL) : strtod(text, NULL)) == value) {
-            break;
+            return;
         }
     }
-    dl_buffer_append_string(buffer, text);
 }

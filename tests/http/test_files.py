@@ -158,6 +158,13 @@ def test_statistical_files_are_read_and_damage_is_survived(server, kind):
         assert send(server, bytes(damaged)).status in (201, 413, 415, 422)
 
 
+def test_stored_numbers_keep_every_bit(server):
+    draw = random.Random(8)
+    values = [round(draw.gauss(0, 1), i % 19) * 10.0 ** draw.randint(-25, 25) for i in range(1000)]
+    dataset = send(server, stat_files.write("dta", {"x": values})).expect(201).json
+    assert [float(row["x"]) for row in cells_of(server, dataset)] == values
+
+
 @pytest.mark.parametrize("kind", ["dta", "sav"])
 def test_value_labels_become_text(server, kind):
     body = stat_files.write(kind, {"arm": [1, 2, 1]}, labels={"arm": {1: "placebo", 2: "drug"}})
