@@ -19,18 +19,6 @@ struct dl_loader {
     size_t positions[]; /* of the table's columns in the file */
 };
 
-static enum dl_status next_of_text(struct dl_text *piece, void *payload, struct dl_error *error) {
-    (void)error;
-    struct dl_text *text = payload;
-    *piece = *text;
-    text->size = 0;
-    return DL_OK;
-}
-
-struct dl_source dl_source_of_text(struct dl_text *text) {
-    return (struct dl_source){next_of_text, text};
-}
-
 /* Fails, listing them, if `has` says of any of the table's columns that `input` lacks it. */
 static enum dl_status require_columns(const struct dl_table *table,
                                       bool (*has)(const void *input, const char *name),

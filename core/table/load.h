@@ -11,9 +11,6 @@ struct dl_source {
     void *payload;
 };
 
-/* Gives all of `*text` as one piece, and leaves it empty. */
-struct dl_source dl_source_of_text(struct dl_text *text);
-
 /* Takes the table's first `count` rows, which are the file's from `first` on, before they are
  * reused. */
 typedef enum dl_status dl_batch_sink(const struct dl_table *table, size_t first, size_t count,

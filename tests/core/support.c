@@ -34,6 +34,14 @@ enum dl_status profile_text(struct dl_profile *profile, struct dl_text csv) {
     return status;
 }
 
+static enum dl_status next_of_text(struct dl_text *piece, void *payload, struct dl_error *error) {
+    (void)error;
+    struct dl_text *text = payload;
+    *piece = *text;
+    text->size = 0;
+    return DL_OK;
+}
+
 enum dl_status try_to_ask(struct question *question, struct dl_text csv, const char *settings) {
     struct dl_buffer text = {.limit = 1 << 16};
     dl_buffer_format(&text, "{'treatment': 'w', 'outcome': 'y', %s}", settings);
@@ -49,7 +57,7 @@ enum dl_status try_to_ask(struct question *question, struct dl_text csv, const c
     expect_ok(dl_settings_from_json(&question->settings, json, &last_error));
     expect_ok(profile_text(&profile, csv));
     enum dl_status status = dl_train_prepare(&question->study, &question->settings, &profile,
-                                             dl_source_of_text(&csv), &last_error);
+                                             (struct dl_source){next_of_text, &csv}, &last_error);
     dl_profile_release(&profile);
     json_decref(json);
     dl_buffer_release(&text);

@@ -4,6 +4,8 @@ import sqlite3
 
 import pytest
 
+from tests.accuracy import real
+
 ROLES = {
     "treatment": "w",
     "outcome": "y",
@@ -21,7 +23,7 @@ plain_build_only = pytest.mark.skipif(
 
 
 needs_real_data = pytest.mark.skipif(
-    "DATA_DIR" not in os.environ, reason="DATA_DIR does not name the folder of real data"
+    not real.is_available(), reason="DATA_DIR does not name the folder of real data"
 )
 
 
