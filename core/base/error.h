@@ -12,6 +12,7 @@ enum dl_status {
     DL_TOO_LARGE,   /* it is past a stated limit */
     DL_NOT_FOUND,
     DL_CONFLICT,
+    DL_BUSY,    /* too much is already waiting; the same request can succeed later */
     DL_STOPPED, /* the caller asked for the work to end; nothing went wrong */
     DL_NO_MEMORY,
     DL_DISK_FULL,

@@ -15,6 +15,8 @@ struct api {
     struct http_server *server;
     struct dl_limits limits;
     struct dl_converter converter;
+    size_t max_queued_jobs;
+    size_t memory_budget; /* bytes, for all running jobs together */
 };
 
 enum { API_MAX_ROUTES = 48 };

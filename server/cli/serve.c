@@ -3,9 +3,9 @@
 #include "core/math/blas.h"
 #include "server/api/api.h"
 #include "server/cli/flags.h"
+#include "server/cli/machine.h"
 #include "server/log.h"
 
-#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sodium.h>
@@ -23,9 +23,15 @@ enum {
     MAX_FIELD_BYTES,
     MAX_CATEGORIES,
     CHECKPOINT_SECONDS,
+    MEMORY_BUDGET,
+    MAX_QUEUED_JOBS,
+    MAX_JOB_SECONDS,
     FLAG_COUNT
 };
 enum { MAX_CORES = 256, MAX_NETWORK_THREADS = 8 };
+
+/* The rest is for uploads, reports, cached models and the error in a job's estimate. */
+enum { JOB_MEMORY_PERCENT = 60 };
 
 static const struct flag flags[FLAG_COUNT] = {
     [LISTEN] = {"listen", "HOST:PORT", FLAG_TEXT, "127.0.0.1:8080",
@@ -49,6 +55,12 @@ static const struct flag flags[FLAG_COUNT] = {
                         "the most categories in a column; with more it is text"},
     [CHECKPOINT_SECONDS] = {"checkpoint-seconds", "S", FLAG_NUMBER, "2", 0, 86400,
                             "how often a job saves the state that it would resume from"},
+    [MEMORY_BUDGET] = {"memory-budget", "BYTES", FLAG_WHOLE, NULL, 1, 1e15,
+                       "memory for all running jobs (default: 60% of what this process may use)"},
+    [MAX_QUEUED_JOBS] = {"max-queued-jobs", "N", FLAG_WHOLE, "10000", 1, 1e9,
+                         "the most jobs that wait for a worker"},
+    [MAX_JOB_SECONDS] = {"max-job-seconds", "S", FLAG_NUMBER, "86400", 0.001, 1e9,
+                         "how long a job may run"},
 };
 
 struct service {
@@ -57,13 +69,6 @@ struct service {
     struct dl_cores cores;
     struct http_route routes[API_MAX_ROUTES];
 };
-
-static size_t available_cores(void) {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0
-               ? dl_min((size_t)CPU_COUNT(&allowed), MAX_CORES)
-               : 1;
-}
 
 static void on_job_change(const char *job_id, void *server) {
     http_server_announce(server, job_id);
@@ -90,28 +95,37 @@ static enum dl_status start(struct service *service, const struct flag_value *va
         (size_t)values[MAX_COLUMNS].number, (size_t)values[MAX_FIELD_BYTES].number,
         (size_t)values[MAX_CATEGORIES].number};
     api->converter = (struct dl_converter){"/proc/self/exe", values[DATA_DIR].text};
+    size_t cores = dl_min(machine_cores(), MAX_CORES);
+    api->max_queued_jobs = (size_t)values[MAX_QUEUED_JOBS].number;
+    api->memory_budget = values[MEMORY_BUDGET].text ? (size_t)values[MEMORY_BUDGET].number
+                                                    : machine_memory() / 100 * JOB_MEMORY_PERCENT;
     api->models = model_cache_create();
-    api->server = http_server_create((struct http_options){
-        .token = token,
-        .routes = service->routes,
-        .route_count = api_routes(service->routes, api->limits.bytes),
-        .context = api,
-        .network_threads = (unsigned)dl_min(available_cores(), MAX_NETWORK_THREADS)});
+    api->server = http_server_create(
+        (struct http_options){.token = token,
+                              .routes = service->routes,
+                              .route_count = api_routes(service->routes, api->limits.bytes),
+                              .context = api,
+                              .network_threads = (unsigned)dl_min(cores, MAX_NETWORK_THREADS)});
     if (!api->models || !api->server) {
         return dl_fail_memory(error);
     }
-    service->cores.total = values[CORES].text ? (int)values[CORES].number : (int)available_cores();
+    service->cores.total = values[CORES].text ? (int)values[CORES].number : (int)cores;
     int workers = values[WORKERS].text ? (int)values[WORKERS].number : service->cores.total;
-    struct workshop workshop = {api->db, &service->cores, values[CHECKPOINT_SECONDS].number,
-                                on_job_change, api->server};
+    struct workshop workshop = {.db = api->db,
+                                .cores = &service->cores,
+                                .checkpoint_seconds = values[CHECKPOINT_SECONDS].number,
+                                .on_change = on_job_change,
+                                .payload = api->server,
+                                .memory_budget = api->memory_budget,
+                                .max_job_seconds = values[MAX_JOB_SECONDS].number};
     if (pool_start(&api->pool, workshop, (size_t)workers, error) ||
         http_server_listen(api->server, &service->listener, error)) {
         return error->status;
     }
     log_event("info", "listening",
-              json_pack("{ss ss si si ss}", "url", service->listener.url, "version", DL_VERSION,
-                        "workers", workers, "cores", service->cores.total, "blas",
-                        dl_blas_kernel()));
+              json_pack("{ss ss si si sI ss}", "url", service->listener.url, "version", DL_VERSION,
+                        "workers", workers, "cores", service->cores.total, "memory_budget",
+                        (json_int_t)api->memory_budget, "blas", dl_blas_kernel()));
     return DL_OK;
 }
 

@@ -9,6 +9,7 @@ static const unsigned http_status_of[] = {
     [DL_TOO_LARGE] = MHD_HTTP_CONTENT_TOO_LARGE,
     [DL_NOT_FOUND] = MHD_HTTP_NOT_FOUND,
     [DL_CONFLICT] = MHD_HTTP_CONFLICT,
+    [DL_BUSY] = MHD_HTTP_TOO_MANY_REQUESTS,
     [DL_STOPPED] = MHD_HTTP_SERVICE_UNAVAILABLE,
     [DL_NO_MEMORY] = MHD_HTTP_SERVICE_UNAVAILABLE,
     [DL_DISK_FULL] = MHD_HTTP_INSUFFICIENT_STORAGE,
@@ -42,6 +43,9 @@ void problem_from_error(struct http_request *request, const struct dl_error *err
         log_fault("request_failed", error);
     }
     request->header_name = NULL;
+    if (status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE) {
+        http_set_header(request, MHD_HTTP_HEADER_RETRY_AFTER, "5");
+    }
     send_problem(request, status, error);
 }
 

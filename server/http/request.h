@@ -26,6 +26,8 @@ struct http_route {
     http_handler *receive;  /* if set, takes each piece of the body but the last */
     bool is_public;         /* needs no token */
     bool is_quick;          /* starts on the network thread, and so must not block */
+    bool only_reads;        /* stores nothing though it is no GET, so a read-only token may call */
+    bool is_heavy;          /* may compute for long, so only a few such handlers run at once */
 };
 
 void *http_context(const struct http_request *request);

@@ -12,6 +12,8 @@ struct workshop {
     /* Told, from any thread, that a job's status or progress has changed. */
     void (*on_change)(const char *job_id, void *payload);
     void *payload;
+    size_t memory_budget;   /* bytes, for all running jobs together */
+    double max_job_seconds; /* how long one job may run */
 };
 
 /* `job` is from queue_claim. Setting `stop` ends the work after a last snapshot, with the job still
