@@ -10,7 +10,9 @@ declare -A groups=(
              liblapacke-dev liblbfgs-dev libxgboost-dev libreadstat-dev
              zlib1g-dev libcsv-dev libmicrohttpd-dev libsqlite3-dev"
     [demo]="curl jq"
-    [test]="check python3 python3-pytest python3-jsonschema python3-yaml python3-numpy"
+    [test]="check python3 python3-pytest python3-jsonschema python3-yaml python3-numpy
+            openssl promtool"
+    [fuzz]="clang libclang-rt-dev llvm"
     [bench]="wrk"
     [lint]="clang-format clang-tidy shellcheck black python3-flake8 python3-mypy python3-typeshed"
     [node]="nodejs npm"
@@ -36,6 +38,7 @@ fi
 
 missing=()
 for package in "${wanted[@]}"; do
+    [[ $package == promtool ]] && command -v promtool >/dev/null && continue
     state=$(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null || true)
     [[ $state == installed* ]] || missing+=("$package")
 done
@@ -50,5 +53,15 @@ as_root=()
 ((EUID == 0)) || as_root=(sudo)
 echo "Installing missing packages${as_root:+ through sudo}: ${missing[*]}"
 "${as_root[@]}" apt-get update -qq
+
+# Debian 12 has promtool only inside the Prometheus server's package, which would start a service.
+if [[ " ${missing[*]} " == *" promtool "* && -z $(apt-cache madison promtool 2>/dev/null) ]]; then
+    echo "Unpacking promtool alone from the package prometheus, into /usr/local/bin"
+    folder=$(mktemp -d)
+    trap 'rm -rf "$folder"' EXIT
+    (cd "$folder" && apt-get download -qq prometheus && dpkg-deb --extract prometheus_*.deb .)
+    "${as_root[@]}" install -m 755 "$folder/usr/bin/promtool" /usr/local/bin/promtool
+    mapfile -t missing < <(printf '%s\n' "${missing[@]}" | grep -vx promtool)
+fi
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
