@@ -1,6 +1,6 @@
 #include "server/jobs/prepare.h"
 
-#include "core/model/train.h"
+#include "core/train/train.h"
 #include "server/store/datasets.h"
 
 enum dl_status job_prepare(struct prepared_job *job, struct db *db, const char *dataset_id,

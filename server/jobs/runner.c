@@ -1,6 +1,6 @@
 #include "server/jobs/runner.h"
 
-#include "core/model/train.h"
+#include "core/train/train.h"
 #include "server/jobs/prepare.h"
 #include "server/log.h"
 

@@ -3,7 +3,7 @@
 #define TESTS_CORE_SUPPORT_H
 
 #include "core/model/model.h"
-#include "core/model/train.h"
+#include "core/train/train.h"
 
 #include <check.h>
 #include <math.h>

@@ -1,9 +1,9 @@
-#include "core/model/train.h"
+#include "core/train/train.h"
 
 #include "core/methods/cross_checks.h"
-#include "core/model/leaks.h"
 #include "core/model/model.h"
-#include "core/model/rest.h"
+#include "core/train/leaks.h"
+#include "core/train/rest.h"
 
 #include <math.h>
 

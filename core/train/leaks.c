@@ -1,4 +1,4 @@
-#include "core/model/leaks.h"
+#include "core/train/leaks.h"
 
 #include "core/learn/glm/fit.h"
 #include "core/math/statistics.h"

@@ -1,4 +1,4 @@
-#include "core/model/rest.h"
+#include "core/train/rest.h"
 
 static bool has_a_part(const struct dl_settings *settings, const char *name) {
     const struct dl_roles *roles = &settings->roles;

@@ -1,6 +1,6 @@
 /* What "confounders": "rest" means for one table. Any thread may call. */
-#ifndef DL_MODEL_REST_H
-#define DL_MODEL_REST_H
+#ifndef DL_TRAIN_REST_H
+#define DL_TRAIN_REST_H
 
 #include "core/model/settings.h"
 

@@ -1,6 +1,6 @@
 /* From a file and settings to a checkpoint. Any thread may call. */
-#ifndef DL_MODEL_TRAIN_H
-#define DL_MODEL_TRAIN_H
+#ifndef DL_TRAIN_TRAIN_H
+#define DL_TRAIN_TRAIN_H
 
 #include "core/base/buffer.h"
 #include "core/model/settings.h"

@@ -1,8 +1,8 @@
 /* Finds covariates that all but give away the treatment or the outcome, alone or together. Such a
  * column usually came after the treatment, and adjusting for it distorts the effect. Any thread may
  * call. */
-#ifndef DL_MODEL_LEAKS_H
-#define DL_MODEL_LEAKS_H
+#ifndef DL_TRAIN_LEAKS_H
+#define DL_TRAIN_LEAKS_H
 
 #include "core/table/study.h"
 
