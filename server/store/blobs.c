@@ -1,7 +1,5 @@
 #include "server/store/blobs.h"
 
-#include "server/log.h"
-
 /* A chunk of ids is as long as its ids are. */
 enum { MAX_CHUNK_BYTES = 1 << 29 };
 
@@ -10,6 +8,9 @@ static const char NEXT_CHUNK[] = "SELECT position, bytes FROM blob_chunks"
 
 enum dl_status blob_put_chunk(struct db *db, const char *blob, int64_t position,
                               struct dl_text bytes, struct dl_error *error) {
+    if (db_check_room(db, bytes.size, error) != DL_OK) {
+        return error->status;
+    }
     struct db_session session = db_begin(db, DB_WRITE_LAZY, error);
     db_run(&session, "INSERT INTO blob_chunks (blob_id, position, bytes) VALUES ($1, $2, $3)",
            DB_ARGS(db_text(blob), db_integer(position), db_bytes(bytes)));
@@ -65,30 +66,28 @@ void blob_get(struct dl_buffer *bytes, struct db_session *session, const char *b
 }
 
 void blob_discard(struct db *db, const char *blob) {
-    /* A few chunks at a time, so that other writers get their turn, and from the end, so that a
-     * reader never meets a hole. */
-    for (bool more = blob != NULL; more;) {
-        struct dl_error error;
-        struct db_session session = db_begin(db, DB_WRITE_LAZY, &error);
-        more = db_run(&session,
-                      "DELETE FROM blob_chunks WHERE blob_id = $1 AND position IN (SELECT position"
-                      " FROM blob_chunks WHERE blob_id = $1 ORDER BY position DESC LIMIT 8)",
-                      DB_ARGS(db_text(blob))) > 0;
-        if (db_end(&session) != DL_OK) {
-            log_fault("discard_failed", &error);
-            return;
-        }
+    /* From the end, so that a reader never meets a hole. */
+    if (blob) {
+        db_purge(db,
+                 "DELETE FROM blob_chunks WHERE blob_id = $1 AND position IN (SELECT position"
+                 " FROM blob_chunks WHERE blob_id = $1 ORDER BY position DESC LIMIT 8)",
+                 blob);
     }
 }
 
 enum dl_status blob_end_and_discard(struct db_session *session, json_t *rows) {
     enum dl_status status = db_end(session);
+    bool any = false;
     for (size_t i = 0; status == DL_OK && i < json_array_size(rows); i++) {
         const char *column = NULL;
         json_t *blob = NULL;
         json_object_foreach(json_array_get(rows, i), column, blob) {
             blob_discard(session->db, json_string_value(blob));
+            any |= json_is_string(blob);
         }
+    }
+    if (any) {
+        db_erase(session->db);
     }
     json_decref(rows);
     return status;

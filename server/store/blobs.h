@@ -42,11 +42,12 @@ struct dl_source blob_source(struct blob_reader *reader);
 /* Appends a whole blob, as the session sees it. */
 void blob_get(struct dl_buffer *bytes, struct db_session *session, const char *blob);
 
-/* Takes NULL. A failure is only logged, since the sweep will try again. */
+/* Takes NULL. It cannot fail, only be put off. The bytes leave the files a few seconds later. */
 void blob_discard(struct db *db, const char *blob);
 
 /* Ends a session that may have dropped the blobs named in `rows`, an array of objects whose every
- * string is a blob's id, and discards those if it commits. Takes over `rows`. */
+ * string is a blob's id, and if it commits, discards those and erases them from the files.
+ * Takes over `rows`. */
 enum dl_status blob_end_and_discard(struct db_session *session, json_t *rows);
 
 /* Discards every blob that no row names. Only while nothing else is running. */

@@ -64,6 +64,10 @@ enum dl_status db_open(struct db **db, int *version, const char *directory, int 
                        struct dl_error *error);
 void db_close(struct db *db);
 
+/* Copies the database in `directory`, which a server may be using, as it stands at one moment.
+ * `destination` becomes a data directory of its own, and must not hold a database yet. */
+enum dl_status db_backup(const char *directory, const char *destination, struct dl_error *error);
+
 /* Runs a script and sets the schema's version, both or neither. */
 enum dl_status db_migrate(struct db *db, int version, const char *script, struct dl_error *error);
 
@@ -85,6 +89,29 @@ json_t *db_row(struct db_session *session, const char *sql, const struct db_valu
 /* For a query of (integer, bytes). Appends the first row's bytes and returns its integer, or -1. */
 int64_t db_read_bytes(struct dl_buffer *bytes, struct db_session *session, const char *sql,
                       const struct db_value *args);
+
+/* Space. Call these outside any session. */
+
+struct db_space {
+    uint64_t file_bytes;
+    uint64_t log_bytes;
+    uint64_t disk_bytes;
+    uint64_t room_bytes; /* free, less a reserve that keeps deletions possible */
+    bool is_erasure_held_up;
+};
+
+struct db_space db_measure(struct db *db);
+
+/* DL_DISK_FULL unless so many bytes of new data fit in the room. */
+enum dl_status db_check_room(struct db *db, size_t bytes, struct dl_error *error);
+
+/* Repeats a DELETE of a few rows, whose $1 is `key`, until none is left, so that other writers get
+ * their turn. A failure is logged, and tried again in the background, as is db_erase. */
+void db_purge(struct db *db, const char *sql, const char *key);
+
+/* Wipes what was purged from the files, and gives its space back to the file system. If a long
+ * read or a full disk prevents that, it is done in the background as soon as it can be. */
+void db_erase(struct db *db);
 
 /* Members of a row. The string is borrowed from it, and NULL for SQL's NULL. */
 static inline const char *db_string_of(const json_t *row, const char *column) {

@@ -66,7 +66,11 @@ enum dl_status store_count(json_t **counts, struct db *db, struct dl_error *erro
                          " count(*) FILTER (WHERE status = 'running') AS running,"
                          " count(*) FILTER (WHERE status = 'succeeded') AS succeeded,"
                          " count(*) FILTER (WHERE status = 'failed') AS failed,"
-                         " count(*) FILTER (WHERE status = 'cancelled') AS cancelled FROM jobs",
+                         " count(*) FILTER (WHERE status = 'cancelled') AS cancelled,"
+                         " min(created_at) FILTER (WHERE status = 'queued') AS oldest_queued_at,"
+                         " min(started_at) FILTER (WHERE status = 'running') AS oldest_running_at,"
+                         " max(finished_at) FILTER (WHERE status = 'failed') AS last_failed_at"
+                         " FROM jobs",
                          DB_NO_ARGS);
     return store_return(counts, row, &session);
 }

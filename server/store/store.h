@@ -28,7 +28,8 @@ struct id id_create(const char *prefix);
 /* An empty id for NULL. */
 struct id id_of(const char *text);
 
-/* {datasets, models, queued, running, succeeded, failed, cancelled}: how many of each there are. */
+/* {datasets, models, queued, running, succeeded, failed, cancelled}: how many of each there are.
+ * And {oldest_queued_at, oldest_running_at, last_failed_at}: timestamps, or null. */
 enum dl_status store_count(json_t **counts, struct db *db, struct dl_error *error);
 
 /* The rest is for the files of store/. */
