@@ -22,6 +22,6 @@ ENV DLRCE_LISTEN=0.0.0.0:8080 DLRCE_DATA_DIR=/data OPENBLAS_NUM_THREADS=1
 VOLUME /data
 EXPOSE 8080
 HEALTHCHECK --interval=15s --timeout=5s --start-period=30s \
-    CMD ["sh", "-c", "curl -fsS --noproxy '*' http://127.0.0.1:${DLRCE_LISTEN##*:}/readyz"]
+    CMD ["sh", "-c", "curl -fsSk --noproxy '*' http${DLRCE_TLS_CERT:+s}://127.0.0.1:${DLRCE_LISTEN##*:}/readyz"]
 ENTRYPOINT ["dlrce"]
 CMD ["serve"]

@@ -4,15 +4,22 @@
 
 #include <stdio.h>
 
+static const char TO_THE_SECOND[] = "%Y-%m-%dT%H:%M:%S";
+
 struct timestamp timestamp_now(void) {
     struct timestamp stamp;
     struct timespec now;
     struct tm calendar;
     clock_gettime(CLOCK_REALTIME, &now);
-    size_t size = strftime(stamp.text, sizeof stamp.text, "%Y-%m-%dT%H:%M:%S",
-                           gmtime_r(&now.tv_sec, &calendar));
+    size_t size =
+        strftime(stamp.text, sizeof stamp.text, TO_THE_SECOND, gmtime_r(&now.tv_sec, &calendar));
     snprintf(stamp.text + size, sizeof stamp.text - size, ".%03dZ", (int)(now.tv_nsec / 1000000));
     return stamp;
+}
+
+time_t timestamp_to_unix(const char *text) {
+    struct tm calendar = {0};
+    return text && strptime(text, TO_THE_SECOND, &calendar) ? timegm(&calendar) : 0;
 }
 
 void log_event(const char *level, const char *event, json_t *fields) {

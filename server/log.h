@@ -13,6 +13,9 @@ struct timestamp {
 
 struct timestamp timestamp_now(void);
 
+/* A timestamp's whole seconds since 1970; 0 for NULL. */
+time_t timestamp_to_unix(const char *text);
+
 /* Takes over `fields`, an object. */
 void log_event(const char *level, const char *event, json_t *fields);
 

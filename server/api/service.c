@@ -2,6 +2,8 @@
 #include "core/base/version.h"
 #include "server/api/api.h"
 #include "server/embedded.h"
+#include "server/log.h"
+#include "server/metrics.h"
 #include "server/store/datasets.h"
 
 enum dl_status service_health(struct http_request *request, struct dl_error *error) {
@@ -17,32 +19,60 @@ enum dl_status service_ready(struct http_request *request, struct dl_error *erro
     return service_health(request, error);
 }
 
-static void describe_gauge(struct dl_buffer *text, const char *name, const char *help) {
-    dl_buffer_format(text, "# HELP dlrce_%s %s\n# TYPE dlrce_%s gauge\n", name, help, name);
-}
-
-enum dl_status service_metrics(struct http_request *request, struct dl_error *error) {
+static void write_job_metrics(struct dl_buffer *text, const struct api *api, const json_t *counts) {
     static const char *const statuses[] = {"queued", "running", "succeeded", "failed", "cancelled"};
-    static const char *const stored[] = {"datasets", "models"};
-    struct dl_buffer *text = http_output(request);
-    json_t *counts = NULL;
-    if (store_count(&counts, api_of(request)->db, error) != DL_OK) {
-        return error->status;
-    }
-    describe_gauge(text, "build_info", "The version that is running.");
-    dl_buffer_append_string(text, "dlrce_build_info{version=\"" DL_VERSION "\"} 1\n");
-    describe_gauge(text, "jobs", "Stored jobs.");
+    static const struct {
+        const char *column, *name, *help;
+    } moments[] = {
+        {"oldest_queued_at", "oldest_queued_job_timestamp_seconds",
+         "When the first job in the queue was submitted, or 0."},
+        {"oldest_running_at", "oldest_running_job_timestamp_seconds",
+         "When the longest-running job started, or 0."},
+        {"last_failed_at", "last_failed_job_timestamp_seconds",
+         "When a stored job last failed, or 0."},
+    };
+    metrics_describe(text, "jobs", "gauge", "Stored jobs.");
     for (size_t i = 0; i < DL_COUNT(statuses); i++) {
         dl_buffer_format(text, "dlrce_jobs{status=\"%s\"} %lld\n", statuses[i],
                          (long long)db_integer_of(counts, statuses[i]));
     }
-    for (size_t i = 0; i < DL_COUNT(stored); i++) {
-        describe_gauge(text, stored[i], "How many are stored.");
-        dl_buffer_format(text, "dlrce_%s %lld\n", stored[i],
-                         (long long)db_integer_of(counts, stored[i]));
+    for (size_t i = 0; i < DL_COUNT(moments); i++) {
+        time_t moment = timestamp_to_unix(db_string_of(counts, moments[i].column));
+        metrics_gauge(text, moments[i].name, (double)moment, moments[i].help);
     }
+    metrics_gauge(text, "queue_limit", (double)api->max_queued_jobs,
+                  "The most jobs that may be queued.");
+    metrics_gauge(text, "memory_budget_bytes", (double)api->memory_budget,
+                  "Memory for all running jobs.");
+}
+
+static void write_storage_metrics(struct dl_buffer *text, const struct api *api,
+                                  const json_t *counts) {
+    struct db_space space = db_measure(api->db);
+    metrics_gauge(text, "datasets", (double)db_integer_of(counts, "datasets"), "Stored datasets.");
+    metrics_gauge(text, "models", (double)db_integer_of(counts, "models"), "Stored models.");
+    metrics_gauge(text, "database_bytes", (double)space.file_bytes, "The size of dlrce.db.");
+    metrics_gauge(text, "wal_bytes", (double)space.log_bytes, "The size of its write-ahead log.");
+    metrics_gauge(text, "disk_bytes", (double)space.disk_bytes, "The size of their file system.");
+    metrics_gauge(text, "disk_room_bytes", (double)space.room_bytes,
+                  "What is free there for new data, beyond the reserve.");
+    metrics_gauge(text, "erasure_held_up", space.is_erasure_held_up,
+                  "1 while a long read or a full disk keeps deleted data in those files.");
+}
+
+enum dl_status service_metrics(struct http_request *request, struct dl_error *error) {
+    const struct api *api = api_of(request);
+    struct dl_buffer *text = http_output(request);
+    json_t *counts = NULL;
+    if (store_count(&counts, api->db, error) != DL_OK) {
+        return error->status;
+    }
+    metrics_describe(text, "build_info", "gauge", "The version that is running.");
+    dl_buffer_append_string(text, "dlrce_build_info{version=\"" DL_VERSION "\"} 1\n");
+    write_job_metrics(text, api, counts);
+    write_storage_metrics(text, api, counts);
     json_decref(counts);
-    http_server_write_metrics(text, api_of(request)->server);
+    http_server_write_metrics(text, api->server);
     return http_reply(request, 200, "text/plain; version=0.0.4; charset=utf-8", error);
 }
 

@@ -1,6 +1,7 @@
 #include "server/cli/flags.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,8 +66,9 @@ enum dl_status flags_parse(struct flag_value *values, const char **operand,
         } else if (command->operand && !*operand) {
             *operand = *words;
         } else {
+            /* It is not quoted, since it may be a token. */
             return DL_FAIL(error, DL_MALFORMED, "bad_flag",
-                           "\"%s\" is not expected. See: dlrce %s --help", *words, command->name);
+                           "One word belongs to no flag. See: dlrce %s --help", command->name);
         }
     }
     if (command->operand && !*operand) {
@@ -80,6 +82,31 @@ enum dl_status flags_parse(struct flag_value *values, const char **operand,
     return status;
 }
 
+enum dl_status flags_read_file(char **text, const struct flag *flag, const struct flag_value *value,
+                               struct dl_error *error) {
+    enum { MAX_FILE_BYTES = 256 << 10 };
+    if (!value->text) {
+        return DL_OK;
+    }
+    *text = calloc(MAX_FILE_BYTES + 1, 1);
+    if (!*text) {
+        return dl_fail_memory(error);
+    }
+    FILE *file = fopen(value->text, "re");
+    size_t size = file ? fread(*text, 1, MAX_FILE_BYTES, file) : 0;
+    const char *fault = !file || ferror(file) ? strerrordesc_np(errno) : NULL;
+    if (!fault && (size == MAX_FILE_BYTES || strlen(*text) != size)) {
+        fault = "It is too large, or is not plain text";
+    }
+    if (file) {
+        fclose(file);
+    }
+    /* The path is not quoted, in case the secret itself was given in its place. */
+    return fault ? DL_FAIL(error, DL_FAILED, "bad_flag", "Cannot read the file of --%s: %s.",
+                           flag->name, fault)
+                 : DL_OK;
+}
+
 void flags_print_help(const struct command *command) {
     printf("Usage: dlrce %s%s%s [FLAGS]\n\n%s\n\n", command->name, command->operand ? " " : "",
            command->operand ? command->operand : "", command->summary);
@@ -87,7 +114,7 @@ void flags_print_help(const struct command *command) {
         const struct flag *flag = &command->flags[i];
         char usage[64];
         snprintf(usage, sizeof usage, "--%s %s", flag->name, flag->placeholder);
-        printf("  %-28s %s", usage, flag->help);
+        printf("  %-30s %s", usage, flag->help);
         if (flag->fallback) {
             printf(" (default: %s)", flag->fallback);
         }

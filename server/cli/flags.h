@@ -4,7 +4,7 @@
 
 #include "core/base/error.h"
 
-enum { MAX_FLAGS = 16 };
+enum { MAX_FLAGS = 48 };
 
 struct flag {
     const char *name;
@@ -15,6 +15,9 @@ struct flag {
     double max;
     const char *help;
 };
+
+#define DATA_DIR_FLAG                                                                              \
+    { "data-dir", "DIR", FLAG_TEXT, "dlrce-data", .help = "where the database is kept" }
 
 struct flag_value {
     const char *text; /* borrowed; NULL if unset */
@@ -33,6 +36,7 @@ struct command {
 };
 
 extern const struct command serve_command;
+extern const struct command backup_command;
 extern const struct command simulate_command;
 extern const struct command convert_command;
 
@@ -41,6 +45,11 @@ extern const struct command convert_command;
 enum dl_status flags_parse(struct flag_value *values, const char **operand,
                            const struct command *command, char *const *words,
                            struct dl_error *error);
+
+/* Reads the whole of the small text file that a flag names. `*text` is the caller's to free, even
+ * after a failure, and stays NULL if the flag is unset. */
+enum dl_status flags_read_file(char **text, const struct flag *flag, const struct flag_value *value,
+                               struct dl_error *error);
 
 void flags_print_help(const struct command *command);
 

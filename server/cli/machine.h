@@ -11,4 +11,7 @@ size_t machine_cores(void);
 /* Physical memory in bytes, or its control group's limit if that is less. */
 size_t machine_memory(void);
 
+/* Raises the limit on open descriptors as far as it may, and returns it. */
+size_t machine_descriptors(void);
+
 #endif

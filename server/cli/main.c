@@ -4,10 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { EXIT_USAGE = 2 };
 
-static const struct command *const commands[] = {&serve_command, &simulate_command,
+static const struct command *const commands[] = {&serve_command, &backup_command, &simulate_command,
                                                  &convert_command};
 
 static void print_overview(FILE *stream) {
@@ -42,6 +43,7 @@ static int run(const struct command *command, char *const *words) {
 }
 
 int main(int count, char **words) {
+    umask(S_IRWXG | S_IRWXO); /* every file that we create holds someone's data */
     const char *first = count > 1 ? words[1] : "";
     for (size_t i = 0; i < DL_COUNT(commands); i++) {
         if (strcmp(first, commands[i]->name) == 0) {

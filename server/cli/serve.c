@@ -9,12 +9,18 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <sodium.h>
-#include <sys/stat.h>
+#include <stdlib.h>
 
 enum {
     LISTEN,
     DATA_DIR,
     TOKEN,
+    TOKEN_FILE,
+    READ_TOKEN,
+    READ_TOKEN_FILE,
+    TLS_CERT,
+    TLS_KEY,
+    CORS_ORIGINS,
     WORKERS,
     CORES,
     MAX_UPLOAD_BYTES,
@@ -26,19 +32,42 @@ enum {
     MEMORY_BUDGET,
     MAX_QUEUED_JOBS,
     MAX_JOB_SECONDS,
+    MAX_CONNECTIONS,
+    MAX_WAITERS,
+    HEAVY_THREADS,
+    MAX_HEAVY_REQUESTS,
+    MAX_BODY_BYTES,
+    MAX_BUFFERED_BYTES,
+    MAX_REQUEST_SECONDS,
+    MIN_BYTES_PER_SECOND,
     FLAG_COUNT
 };
+_Static_assert((int)FLAG_COUNT <= MAX_FLAGS, "raise MAX_FLAGS");
+
 enum { MAX_CORES = 256, MAX_NETWORK_THREADS = 8 };
 
-/* The rest is for uploads, reports, cached models and the error in a job's estimate. */
-enum { JOB_MEMORY_PERCENT = 60 };
+/* The rest is for reports, cached models and the error in a job's estimate. */
+enum { JOB_MEMORY_PERCENT = 60, BODY_MEMORY_PERCENT = 10 };
+
+/* For the database's connections, converters' pipes and the like. */
+enum { OTHER_DESCRIPTORS = 256 };
 
 static const struct flag flags[FLAG_COUNT] = {
     [LISTEN] = {"listen", "HOST:PORT", FLAG_TEXT, "127.0.0.1:8080",
                 .help = "where to listen; any address but loopback needs a token"},
-    [DATA_DIR] = {"data-dir", "DIR", FLAG_TEXT, "dlrce-data", .help = "where the database is kept"},
-    [TOKEN] = {"token", "SECRET", FLAG_TEXT,
-               .help = "what clients send as a bearer token; best given as DLRCE_TOKEN"},
+    [DATA_DIR] = DATA_DIR_FLAG,
+    [TOKEN] = {"token", "SECRET,...", FLAG_TEXT,
+               .help = "bearer tokens that may do anything; best given as DLRCE_TOKEN"},
+    [TOKEN_FILE] = {"token-file", "FILE", FLAG_TEXT, .help = "more of those, one on each line"},
+    [READ_TOKEN] = {"read-token", "SECRET,...", FLAG_TEXT,
+                    .help = "bearer tokens that may only read and predict"},
+    [READ_TOKEN_FILE] = {"read-token-file", "FILE", FLAG_TEXT,
+                         .help = "more of those, one on each line"},
+    [TLS_CERT] = {"tls-cert", "FILE", FLAG_TEXT,
+                  .help = "serve HTTPS, with this PEM certificate chain"},
+    [TLS_KEY] = {"tls-key", "FILE", FLAG_TEXT, .help = "its PEM private key"},
+    [CORS_ORIGINS] = {"cors-origins", "ORIGIN,...", FLAG_TEXT,
+                      .help = "sites whose pages may call, as in https://dash.example.com"},
     [WORKERS] = {"workers", "N", FLAG_WHOLE, NULL, 0, MAX_CORES,
                  "jobs that train at once; 0 only queues them (default: one for each core)"},
     [CORES] = {"cores", "N", FLAG_WHOLE, NULL, 1, MAX_CORES,
@@ -61,12 +90,33 @@ static const struct flag flags[FLAG_COUNT] = {
                          "the most jobs that wait for a worker"},
     [MAX_JOB_SECONDS] = {"max-job-seconds", "S", FLAG_NUMBER, "86400", 0.001, 1e9,
                          "how long a job may run"},
+    [MAX_CONNECTIONS] = {"max-connections", "N", FLAG_WHOLE, "1000", 1, 1e5,
+                         "the most open connections"},
+    [MAX_WAITERS] = {"max-waiters", "N", FLAG_WHOLE, NULL, 1, 1e5,
+                     "the most long polls and streams (default: half of the connections)"},
+    [HEAVY_THREADS] =
+        {"heavy-threads", "N", FLAG_WHOLE, NULL, 1, MAX_CORES,
+         "heavy requests, such as reports, that run at once (default: one for each core)"},
+    [MAX_HEAVY_REQUESTS] =
+        {"max-heavy-requests", "N", FLAG_WHOLE, NULL, 1, 1e5,
+         "the most that run or wait for their turn (default: a quarter of the connections)"},
+    [MAX_BODY_BYTES] = {"max-body-bytes", "N", FLAG_WHOLE, "67108864", 1, 1e12,
+                        "the largest body other than a dataset; a route may allow less"},
+    [MAX_BUFFERED_BYTES] = {"max-buffered-bytes", "N", FLAG_WHOLE, NULL, 4 * HTTP_PIECE_BYTES, 1e15,
+                            "memory for all bodies (default: 10% of what this process may use)"},
+    [MAX_REQUEST_SECONDS] = {"max-request-seconds", "S", FLAG_NUMBER, "75", 0.1, 86400,
+                             "a client's time to send a request and take the reply"},
+    [MIN_BYTES_PER_SECOND] = {"min-bytes-per-second", "N", FLAG_WHOLE, "16384", 1, 1e12,
+                              "each so many bytes of those earn it one second more"},
 };
 
 struct service {
     struct api api;
     struct listener listener;
     struct dl_cores cores;
+    struct tokens tokens;
+    char *tls_certificate;
+    char *tls_key;
     struct http_route routes[API_MAX_ROUTES];
 };
 
@@ -74,34 +124,97 @@ static void on_job_change(const char *job_id, void *server) {
     http_server_announce(server, job_id);
 }
 
-static enum dl_status start(struct service *service, const struct flag_value *values,
-                            struct dl_error *error) {
-    struct api *api = &service->api;
-    const char *token = values[TOKEN].text;
-    if (token && strpbrk(token, " \t\r\n")) {
-        return DL_FAIL(error, DL_MALFORMED, "bad_flag",
-                       "The token must not hold spaces or line breaks.");
+static size_t count_or(const struct flag_value *value, size_t fallback) {
+    return value->text ? (size_t)value->number : fallback;
+}
+
+static enum dl_status add_tokens(struct tokens *tokens, const struct flag_value *values, int list,
+                                 int file, enum token_right right, struct dl_error *error) {
+    char *lines = NULL;
+    enum dl_status status = flags_read_file(&lines, &flags[file], &values[file], error);
+    if (status == DL_OK && lines) {
+        status = tokens_add(tokens, lines, right, flags[file].name, error);
+    }
+    if (status == DL_OK && values[list].text) {
+        status = tokens_add(tokens, values[list].text, right, flags[list].name, error);
+    }
+    free(lines);
+    return status;
+}
+
+/* A browser's Origin is matched exactly, so any other form would silently match nothing. */
+static enum dl_status check_origins(const char *origins, struct dl_error *error) {
+    struct dl_text list = dl_text_of(origins ? origins : "");
+    for (struct dl_text host; dl_text_take_item(&host, &list);) {
+        if (!(dl_text_strip_prefix(&host, "https://") || dl_text_strip_prefix(&host, "http://")) ||
+            host.size == 0 || strcspn(host.bytes, "/* ") < host.size) {
+            return DL_FAIL(error, DL_MALFORMED, "bad_flag",
+                           "--cors-origins takes origins such as https://dash.example.com:8443, "
+                           "with commas between, and no path or wildcard.");
+        }
+    }
+    return DL_OK;
+}
+
+static enum dl_status read_access(struct service *service, const struct flag_value *values,
+                                  struct dl_error *error) {
+    if (!values[TLS_CERT].text != !values[TLS_KEY].text) {
+        return DL_FAIL(error, DL_MALFORMED, "bad_flag", "--tls-cert and --tls-key go together.");
     }
     if (sodium_init() < 0) {
         return DL_FAIL(error, DL_FAILED, "no_randomness", "libsodium cannot start.");
     }
-    if (dl_blas_start(error) ||
-        listener_open(&service->listener, values[LISTEN].text, token != NULL, error) ||
+    if (add_tokens(&service->tokens, values, TOKEN, TOKEN_FILE, TOKEN_WRITE, error) ||
+        add_tokens(&service->tokens, values, READ_TOKEN, READ_TOKEN_FILE, TOKEN_READ, error) ||
+        flags_read_file(&service->tls_certificate, &flags[TLS_CERT], &values[TLS_CERT], error) ||
+        flags_read_file(&service->tls_key, &flags[TLS_KEY], &values[TLS_KEY], error)) {
+        return error->status;
+    }
+    return check_origins(values[CORS_ORIGINS].text, error);
+}
+
+static struct http_limits read_http_limits(const struct flag_value *values, size_t cores) {
+    /* Connections must not take the descriptors that the database needs. */
+    size_t descriptors = machine_descriptors();
+    size_t spare = dl_min(HTTP_SPARE_CONNECTIONS + OTHER_DESCRIPTORS, descriptors - 1);
+    size_t connections = dl_min((size_t)values[MAX_CONNECTIONS].number, descriptors - spare);
+    size_t buffered =
+        count_or(&values[MAX_BUFFERED_BYTES], machine_memory() / 100 * BODY_MEMORY_PERCENT);
+    return (struct http_limits){
+        .connections = connections,
+        .waiters = count_or(&values[MAX_WAITERS], dl_groups(connections, 2)),
+        .heavy_threads = count_or(&values[HEAVY_THREADS], cores),
+        .heavy_requests = count_or(&values[MAX_HEAVY_REQUESTS], dl_groups(connections, 4)),
+        .body_bytes = dl_min((size_t)values[MAX_BODY_BYTES].number, buffered),
+        .buffered_bytes = buffered,
+        .request_seconds = values[MAX_REQUEST_SECONDS].number,
+        .bytes_per_second = values[MIN_BYTES_PER_SECOND].number};
+}
+
+static enum dl_status start(struct service *service, const struct flag_value *values,
+                            struct dl_error *error) {
+    struct api *api = &service->api;
+    if (read_access(service, values, error) || dl_blas_start(error) ||
+        listener_open(&service->listener, values[LISTEN].text, service->tokens.count > 0, error) ||
         store_open(&api->db, values[DATA_DIR].text, error)) {
         return error->status;
     }
+    size_t cores = dl_min(machine_cores(), MAX_CORES);
     api->limits = (struct dl_limits){
         (size_t)values[MAX_UPLOAD_BYTES].number, (size_t)values[MAX_ROWS].number,
         (size_t)values[MAX_COLUMNS].number, (size_t)values[MAX_FIELD_BYTES].number,
         (size_t)values[MAX_CATEGORIES].number};
     api->converter = (struct dl_converter){"/proc/self/exe", values[DATA_DIR].text};
-    size_t cores = dl_min(machine_cores(), MAX_CORES);
     api->max_queued_jobs = (size_t)values[MAX_QUEUED_JOBS].number;
-    api->memory_budget = values[MEMORY_BUDGET].text ? (size_t)values[MEMORY_BUDGET].number
-                                                    : machine_memory() / 100 * JOB_MEMORY_PERCENT;
+    api->memory_budget =
+        count_or(&values[MEMORY_BUDGET], machine_memory() / 100 * JOB_MEMORY_PERCENT);
     api->models = model_cache_create();
     api->server = http_server_create(
-        (struct http_options){.token = token,
+        (struct http_options){.tokens = &service->tokens,
+                              .cors_origins = values[CORS_ORIGINS].text,
+                              .tls_certificate = service->tls_certificate,
+                              .tls_key = service->tls_key,
+                              .limits = read_http_limits(values, cores),
                               .routes = service->routes,
                               .route_count = api_routes(service->routes, api->limits.bytes),
                               .context = api,
@@ -109,8 +222,8 @@ static enum dl_status start(struct service *service, const struct flag_value *va
     if (!api->models || !api->server) {
         return dl_fail_memory(error);
     }
-    service->cores.total = values[CORES].text ? (int)values[CORES].number : (int)cores;
-    int workers = values[WORKERS].text ? (int)values[WORKERS].number : service->cores.total;
+    service->cores.total = (int)count_or(&values[CORES], cores);
+    size_t workers = count_or(&values[WORKERS], (size_t)service->cores.total);
     struct workshop workshop = {.db = api->db,
                                 .cores = &service->cores,
                                 .checkpoint_seconds = values[CHECKPOINT_SECONDS].number,
@@ -118,13 +231,14 @@ static enum dl_status start(struct service *service, const struct flag_value *va
                                 .payload = api->server,
                                 .memory_budget = api->memory_budget,
                                 .max_job_seconds = values[MAX_JOB_SECONDS].number};
-    if (pool_start(&api->pool, workshop, (size_t)workers, error) ||
+    if (pool_start(&api->pool, workshop, workers, error) ||
         http_server_listen(api->server, &service->listener, error)) {
         return error->status;
     }
     log_event("info", "listening",
-              json_pack("{ss ss si si sI ss}", "url", service->listener.url, "version", DL_VERSION,
-                        "workers", workers, "cores", service->cores.total, "memory_budget",
+              json_pack("{ss+ ss si si sI ss}", "url", service->tls_key ? "https://" : "http://",
+                        service->listener.address, "version", DL_VERSION, "workers", (int)workers,
+                        "cores", service->cores.total, "memory_budget",
                         (json_int_t)api->memory_budget, "blas", dl_blas_kernel()));
     return DL_OK;
 }
@@ -140,6 +254,8 @@ static void stop(struct service *service) {
     model_cache_destroy(api->models);
     db_close(api->db);
     listener_close(&service->listener);
+    free(service->tls_certificate);
+    free(service->tls_key);
 }
 
 /* OpenBLAS starts a thread before main, and a signal may land on it, so blocking signals in our own
@@ -154,7 +270,6 @@ static void on_signal(int number) {
 static enum dl_status serve(const char *operand, const struct flag_value *values,
                             struct dl_error *error) {
     (void)operand;
-    umask(S_IRWXG | S_IRWXO);
     sem_init(&stop_requested, 0, 0);
     /* A second signal of the same kind ends the process at once, which loses nothing either. */
     struct sigaction drain = {.sa_handler = on_signal,
@@ -162,6 +277,7 @@ static enum dl_status serve(const char *operand, const struct flag_value *values
     sigaction(SIGTERM, &drain, NULL);
     sigaction(SIGINT, &drain, NULL);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size then acts as a full disk */
 
     struct service service = {.listener.socket = -1};
     enum dl_status status = start(&service, values, error);

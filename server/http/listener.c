@@ -64,7 +64,7 @@ static enum dl_status bind_to(struct listener *listener, const struct addrinfo *
     char port[8] = "";
     getnameinfo((struct sockaddr *)&bound, size, NULL, 0, port, sizeof port, NI_NUMERICSERV);
     bool v6 = place->ai_family == AF_INET6;
-    snprintf(listener->url, sizeof listener->url, "http://%s%s%s:%s", v6 ? "[" : "", host,
+    snprintf(listener->address, sizeof listener->address, "%s%s%s:%s", v6 ? "[" : "", host,
              v6 ? "]" : "", port);
     return DL_OK;
 }

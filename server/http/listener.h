@@ -5,8 +5,8 @@
 #include "core/base/error.h"
 
 struct listener {
-    int socket; /* -1 once it is closed or handed on */
-    char url[128];
+    int socket;        /* -1 once it is closed or handed on */
+    char address[128]; /* as bound: HOST:PORT or [IPV6]:PORT */
 };
 
 /* `address` is HOST:PORT or [IPV6]:PORT, and port 0 picks a free one. Unless `has_token`, any

@@ -29,6 +29,9 @@ static void send_problem(struct http_request *request, unsigned status,
     if (error->column) {
         dl_json_set(&json, "column", json_integer((json_int_t)error->column));
     }
+    if (status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE) {
+        http_set_header(request, MHD_HTTP_HEADER_RETRY_AFTER, "5");
+    }
     dl_buffer_release(&request->output);
     /* Without the memory for a body, the status still goes out. */
     struct dl_error ignored;
@@ -42,10 +45,7 @@ void problem_from_error(struct http_request *request, const struct dl_error *err
     if (status >= MHD_HTTP_INTERNAL_SERVER_ERROR) {
         log_fault("request_failed", error);
     }
-    request->header_name = NULL;
-    if (status == MHD_HTTP_TOO_MANY_REQUESTS || status == MHD_HTTP_SERVICE_UNAVAILABLE) {
-        http_set_header(request, MHD_HTTP_HEADER_RETRY_AFTER, "5");
-    }
+    request->header_count = 0;
     send_problem(request, status, error);
 }
 

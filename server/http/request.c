@@ -1,5 +1,6 @@
 #include "server/http/internal.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,11 +59,18 @@ struct dl_buffer *http_output(struct http_request *request) {
 }
 
 void http_set_header(struct http_request *request, const char *name, const char *format, ...) {
+    size_t index = 0; /* a handler that runs again sets its headers again */
+    while (index < request->header_count && strcmp(request->headers[index].name, name) != 0) {
+        index++;
+    }
+    assert(index < HTTP_MAX_HEADERS);
+    request->header_count = dl_max(request->header_count, index + 1);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(request->header_value, sizeof request->header_value, format, arguments);
+    vsnprintf(request->headers[index].value, sizeof request->headers[index].value, format,
+              arguments);
     va_end(arguments);
-    request->header_name = name;
+    request->headers[index].name = name;
 }
 
 enum dl_status http_reply(struct http_request *request, unsigned status, const char *content_type,

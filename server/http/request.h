@@ -13,8 +13,7 @@ struct http_request;
 
 typedef enum dl_status http_handler(struct http_request *request, struct dl_error *error);
 
-/* A body that is streamed arrives in pieces of at least this size, and a last one that may be
- * empty. */
+/* A body that is streamed arrives in pieces of at least this size, and a last one of any size. */
 enum { HTTP_PIECE_BYTES = 1 << 20 };
 
 struct http_route {
@@ -57,11 +56,12 @@ struct dl_buffer *http_output(struct http_request *request);
 /* NULL is taken for a document that could not be built, and fails the output. */
 void http_append_json(struct dl_buffer *output, const json_t *json);
 
-/* One further header for the reply. The value must be our own text, never a client's. */
+/* One of up to four further headers for the reply. The name is a constant, and the value must be
+ * our own text, never a client's. */
 void http_set_header(struct http_request *request, const char *name, const char *format, ...)
     DL_PRINTF(3);
 
-/* Endings. */
+/* Endings. To stream or wait takes one of the places for waiters; without one the reply is 429. */
 
 /* Sends the output. `content_type` is a constant, or NULL for no body. */
 enum dl_status http_reply(struct http_request *request, unsigned status, const char *content_type,

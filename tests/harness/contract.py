@@ -52,7 +52,9 @@ def find_response(method: str, path: str, status: int) -> Any:
 
 
 def check(method: str, path: str, reply: Reply) -> None:
-    if method == "HEAD":
+    if reply.status in (429, 503):
+        assert int(reply.headers["Retry-After"]) > 0
+    if method == "HEAD" or (method, reply.status) == ("OPTIONS", 204):
         return
     response = resolve(find_response(method, path.split("?")[0], reply.status))
     for header in response.get("headers", {}):

@@ -7,11 +7,12 @@ import json
 import os
 import re
 import signal
+import ssl
 import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Optional
+from typing import Any, Callable, Optional, Sequence
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("DLRCE_BINARY", str(ROOT / "build" / "dlrce"))
@@ -81,13 +82,19 @@ class Reply:
 
 
 class Server:
-    """One `dlrce serve`, with its data and its log in `folder`."""
+    """One `dlrce serve`, with its data and its log in `folder`.
+
+    `wrapper` is a command that ends by executing its arguments. `tls` is how to reach a server
+    whose flags give it a certificate.
+    """
 
     def __init__(
         self,
         folder: Path,
         *flags: Any,
         inspect: Optional[Callable[[str, str, Reply], None]] = None,
+        wrapper: Sequence[str] = (),
+        tls: Optional[ssl.SSLContext] = None,
         **environment: str,
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -96,6 +103,8 @@ class Server:
         self.flags = [str(flag) for flag in flags]
         self.environment = environment
         self.inspect = inspect
+        self.wrapper = wrapper
+        self.tls = tls
         self.start()
 
     def __enter__(self) -> "Server":
@@ -108,10 +117,12 @@ class Server:
         command = [BINARY, "serve", "--listen", "127.0.0.1:0", "--data-dir", str(self.data_dir)]
         with self.log_path.open("wb") as log:
             self.process = subprocess.Popen(
-                command + self.flags, stderr=log, env=clean_environment(**self.environment)
+                [*self.wrapper, *command, *self.flags],
+                stderr=log,
+                env=clean_environment(**self.environment),
             )
         self.port = until(self._announced_port)
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.url = f"{'https' if self.tls else 'http'}://127.0.0.1:{self.port}"
 
     def _announced_port(self) -> Optional[int]:
         if self.process.poll() is not None:
@@ -143,6 +154,10 @@ class Server:
         return 1024 * int(status.split("VmHWM:")[1].split()[0])
 
     def connect(self) -> http.client.HTTPConnection:
+        if self.tls:
+            return http.client.HTTPSConnection(
+                "127.0.0.1", self.port, timeout=600, context=self.tls
+            )
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=600)
 
     def call(
@@ -166,6 +181,11 @@ class Server:
 
     def get(self, path: str) -> Any:
         return self.call("GET", path).expect(200).json
+
+    def metrics(self) -> dict[str, float]:
+        """By series, without the prefix, as in 'jobs{status="queued"}'."""
+        text = self.call("GET", "/metrics").expect(200).body.decode()
+        return {name: float(value) for name, value in re.findall(r"(?m)^dlrce_(.+) (\S+)$", text)}
 
     def upload(self, table: bytes, query: str = "") -> Json:
         reply = self.call("POST", "/v1/datasets" + query, table, {"Content-Type": "text/csv"})

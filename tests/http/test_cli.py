@@ -1,8 +1,10 @@
+import os
 import re
 
 import pytest
 
 from tests.harness.server import read_csv, run, simulate
+from tests.http.sandbox import after_mounting, needs_mounts
 
 
 def test_every_scenario_in_the_help_gives_a_table():
@@ -42,3 +44,49 @@ def test_misuse_is_explained(words, complaint):
 def test_a_busy_port_is_explained(server, tmp_path):
     result = run("serve", "--listen", f"127.0.0.1:{server.port}", "--data-dir", tmp_path)
     assert result.returncode == 1 and "already in use" in result.stderr
+
+
+GIB = 2**30
+VERSION_1 = "4:memory:/a/b\n2:cpu,cpuacct:/a/b\n"
+
+
+@needs_mounts
+@pytest.mark.parametrize(
+    "groups, files, cores, memory",
+    [
+        ("0::/\n", {"cpu.max": "50000 100000", "memory.max": GIB}, 1, GIB),
+        ("0::/\n", {"cpu.max": "150000 100000", "memory.max": "max"}, 2, None),
+        ("0::/\n", {"cpu.max": "max 100000"}, None, None),
+        ("0::/a/b\n", {"a/cpu.max": "1 1", "a/memory.max": GIB, "a/b/memory.max": 2 * GIB}, 1, GIB),
+        (
+            VERSION_1,
+            {
+                "cpu,cpuacct/cpu.cfs_quota_us": 100000,
+                "cpu,cpuacct/cpu.cfs_period_us": 100000,
+                "memory/a/b/memory.limit_in_bytes": GIB,
+            },
+            1,
+            GIB,
+        ),
+        (
+            VERSION_1,
+            {
+                "cpu,cpuacct/a/b/cpu.cfs_quota_us": -1,
+                "cpu,cpuacct/a/b/cpu.cfs_period_us": 100000,
+                "memory/a/b/memory.limit_in_bytes": 2**63 - 4096,
+            },
+            None,
+            None,
+        ),
+    ],
+)
+def test_defaults_follow_the_control_group(start, tmp_path, groups, files, cores, memory):
+    (tmp_path / "groups").write_text(groups)
+    for name, content in files.items():
+        (tmp_path / "tree" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "tree" / name).write_text(f"{content}\n")
+    script = f"cd {tmp_path}; mount -B tree /sys/fs/cgroup; mount -B groups /proc/$$/cgroup"
+    chosen = start(wrapper=after_mounting(script)).log()[0]
+    assert chosen["workers"] == chosen["cores"] == min(cores or 256, len(os.sched_getaffinity(0)))
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+    assert chosen["memory_budget"] == pytest.approx(0.6 * (memory or physical))

@@ -1,7 +1,11 @@
+import contextlib
+import random
+import sqlite3
+
 import pytest
 
 from tests.harness.server import until
-from tests.http.common import ENDLESS, QUICK, ROLES, events_of, problem, stored_chunks
+from tests.http.common import ENDLESS, QUICK, ROLES, events_of, problem, query, stored_chunks
 
 
 @pytest.fixture
@@ -51,3 +55,53 @@ def test_deleting_a_job_keeps_its_model_unless_it_cascades(trained):
     server.call("DELETE", model).expect(204)
     server.call("DELETE", "/v1/datasets/" + dataset["id"]).expect(204)
     until(lambda: stored_chunks(server) == 0)
+
+
+def stored_bytes(server):
+    return b"".join(path.read_bytes() for path in server.data_dir.iterdir())
+
+
+def test_a_deleted_dataset_leaves_no_byte_and_gives_back_its_space(start, table):
+    server = start()
+    empty = len(stored_bytes(server))
+    header, *lines = table.splitlines()
+    rows = [
+        b"%s,secret%d,secret-%d,%s" % (line, n % 3, n, b"secret" * 2000)
+        for n, line in enumerate(lines)
+    ]
+    dataset = server.upload(b"\n".join([header + b",group,who,notes", *rows]))
+    roles = {**ROLES, "confounders": ["c1", "group"], "id_column": "who"}
+    server.model_of(server.submit(dataset, **roles, **QUICK))
+    later = server.upload(table)
+    assert stored_bytes(server).count(b"secret") > 10**6
+    server.call("DELETE", f"/v1/datasets/{dataset['id']}?cascade=true").expect(204)
+    assert stored_bytes(server).count(b"secret") == 0
+    assert len(stored_bytes(server)) < empty + 2 * len(table)
+    assert server.call("GET", f"/v1/datasets/{later['id']}/source").body == table
+
+
+def test_rows_that_moved_between_pages_leave_no_copy(start):
+    server, chance, kept = start(), random.Random(0), {}
+    for number in range(1200):
+        if len(kept) < 30 or chance.random() < 0.55:
+            mark = b"secret%05dx" % number
+            rows = (mark + b",1\nz,2\n") * int(10 ** chance.uniform(0, 3.5))
+            kept[mark] = server.upload(b"a,b\n" + rows)["id"]
+        else:
+            mark = chance.choice(list(kept))
+            server.call("DELETE", "/v1/datasets/" + kept.pop(mark)).expect(204)
+            assert stored_bytes(server).count(mark) == 0
+    assert query(server, "PRAGMA integrity_check") == "ok"
+
+
+def test_erasure_waits_for_a_long_read_and_covers_refused_uploads(start):
+    server = start()
+    dataset = server.upload(b"a\nsecret\n")
+    address = f"file:{server.data_dir}/dlrce.db?mode=ro"
+    with contextlib.closing(sqlite3.connect(address, uri=True)) as reader:
+        reader.executescript("BEGIN; SELECT count(*) FROM datasets")
+        server.call("DELETE", "/v1/datasets/" + dataset["id"]).expect(204)
+        assert server.metrics()["erasure_held_up"] == 1
+    server.call("POST", "/v1/datasets", b"a\n" + b"secret\n" * 400_000 + b'"').expect(422)
+    until(lambda: b"secret" not in stored_bytes(server))
+    until(lambda: server.metrics()["erasure_held_up"] == 0)
