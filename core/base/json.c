@@ -1,6 +1,7 @@
 #include "core/base/json.h"
 
 #include <math.h>
+#include <stdarg.h>
 
 json_t *dl_json_number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
@@ -29,40 +30,58 @@ void dl_json_merge(json_t **object, json_t *value) {
     drop_if(json_object_update_new(*object, value) != 0, object);
 }
 
-/* Parsed, "{}" takes a hundred times its size, so a limit on bytes alone does not bound memory. */
-static bool has_too_many_containers(struct dl_text text) {
-    enum { MOST_ROWS = 1000000, WRAPPERS = 8 };
-    size_t count = 0;
-    bool in_string = false;
-    for (size_t at = 0; text.size > MOST_ROWS && at < text.size; at++) {
-        char byte = text.bytes[at];
-        at += byte == '\\';
-        in_string ^= byte == '"';
-        count += !in_string && (byte == '{' || byte == '[');
+static bool read_field(void *field, char type, json_t *value) {
+    switch (type) {
+    case 's':
+    case '?':
+        if (json_is_string(value)) {
+            *(const char **)field = json_string_value(value);
+        }
+        return json_is_string(value) || (type == '?' && !value);
+    case 'i':
+        *(json_int_t *)field = json_integer_value(value);
+        return json_is_integer(value);
+    case 'f':
+        *(double *)field = json_number_value(value);
+        return json_is_number(value);
+    case 'b':
+        *(bool *)field = json_is_true(value);
+        return json_is_boolean(value);
+    default:
+        *(json_t **)field = value;
+        return value != NULL;
     }
-    return count > MOST_ROWS + WRAPPERS;
 }
 
-enum dl_status dl_json_parse(json_t **json, struct dl_text text, struct dl_error *error) {
-    if (text.size == 0) {
-        return DL_FAIL(error, DL_MALFORMED, "malformed_json", "There is no JSON: it is empty.");
+bool dl_json_read(const json_t *object, const char *types, ...) {
+    va_list fields;
+    va_start(fields, types);
+    bool is_sound = json_is_object(object);
+    for (; is_sound && *types; types++) {
+        json_t *value = json_object_get(object, va_arg(fields, const char *));
+        is_sound = read_field(va_arg(fields, void *), *types, value);
     }
-    dl_text_strip_prefix(&text, "\xEF\xBB\xBF"); /* Windows editors start files with this mark */
-    if (has_too_many_containers(text)) {
-        return DL_FAIL(error, DL_TOO_LARGE, "too_many_rows",
-                       "JSON may hold 1000000 rows at most. Send CSV.");
+    va_end(fields);
+    return is_sound;
+}
+
+static int append_piece(const char *bytes, size_t size, void *buffer) {
+    dl_buffer_append(buffer, bytes, size);
+    return 0;
+}
+
+void dl_json_write(struct dl_buffer *text, const json_t *json, size_t flags) {
+    if (json_dump_callback(json, append_piece, text, flags) != 0) {
+        text->status = DL_NO_MEMORY;
     }
-    json_error_t fault;
-    *json = json_loadb(text.bytes, text.size, JSON_REJECT_DUPLICATES, &fault);
-    if (*json) {
-        return DL_OK;
+}
+
+char *dl_json_text(const json_t *json) {
+    struct dl_buffer text = {.limit = SIZE_MAX / 2};
+    dl_json_write(&text, json, JSON_COMPACT);
+    dl_buffer_append(&text, "", 1);
+    if (text.status != DL_OK) {
+        dl_buffer_release(&text);
     }
-    /* Most of jansson's failures to allocate leave no message. */
-    if (!*fault.text || json_error_code(&fault) == json_error_out_of_memory) {
-        return dl_fail_memory(error);
-    }
-    dl_error_set(error, DL_MALFORMED, "malformed_json", "This is not valid JSON: %s.", fault.text);
-    dl_error_at_line(error, fault.line > 0 ? (size_t)fault.line : 0,
-                     fault.column > 0 ? (size_t)fault.column : 0);
-    return DL_MALFORMED;
+    return text.bytes;
 }

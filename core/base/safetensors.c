@@ -72,7 +72,7 @@ enum dl_status dl_safetensors_write(struct dl_buffer *file, struct dl_file_kind 
                                checksum, "description", description);
     const struct dl_tensor *order[MAX_TENSORS];
     lay_out(&header, order, tensors);
-    char *text = json_dumps(header, JSON_COMPACT);
+    char *text = dl_json_text(header);
     json_decref(header);
     if (!text) {
         return dl_fail_memory(error);
@@ -94,6 +94,13 @@ enum dl_status dl_safetensors_write(struct dl_buffer *file, struct dl_file_kind 
     return dl_buffer_check(file, "The checkpoint", error);
 }
 
+static bool read_pair(json_int_t *first, json_int_t *second, const json_t *pair) {
+    *first = json_integer_value(json_array_get(pair, 0));
+    *second = json_integer_value(json_array_get(pair, 1));
+    return json_array_size(pair) == 2 && json_is_integer(json_array_get(pair, 0)) &&
+           json_is_integer(json_array_get(pair, 1));
+}
+
 /* `unclaimed` counts down the bytes of `values` that no tensor has taken, so tensors that overlap
  * cannot multiply a small file into a large allocation. */
 static enum dl_status read_tensor(struct dl_tensors *tensors, const char *name, json_t *entry,
@@ -104,9 +111,9 @@ static enum dl_status read_tensor(struct dl_tensors *tensors, const char *name, 
     json_int_t columns = 0;
     json_int_t begin = 0;
     json_int_t end = 0;
-    if (strlen(name) >= DL_TENSOR_NAME_SIZE ||
-        json_unpack(entry, "{ss s[II!] s[II!]}", "dtype", &dtype_name, "shape", &rows, &columns,
-                    "data_offsets", &begin, &end)) {
+    if (strlen(name) >= DL_TENSOR_NAME_SIZE || !dl_json_read(entry, "s", "dtype", &dtype_name) ||
+        !read_pair(&rows, &columns, json_object_get(entry, "shape")) ||
+        !read_pair(&begin, &end, json_object_get(entry, "data_offsets"))) {
         return dl_fail_damaged(error, "a tensor's entry is malformed");
     }
     int dtype = dl_text_index(dtype_name, dtype_names, DL_DTYPE_COUNT);
@@ -130,7 +137,7 @@ static enum dl_status read_content(struct dl_tensors *tensors, char **descriptio
     json_t *metadata = json_object_get(header, "__metadata__");
     const char *format = NULL;
     const char *version = NULL;
-    if (json_unpack(metadata, "{ss ss}", "format", &format, "format_version", &version) ||
+    if (!dl_json_read(metadata, "ss", "format", &format, "format_version", &version) ||
         strcmp(format, kind.format) != 0) {
         return dl_fail_damaged(error, "another program wrote it");
     }
@@ -143,7 +150,7 @@ static enum dl_status read_content(struct dl_tensors *tensors, char **descriptio
     const char *text = NULL;
     const char *stated_checksum = NULL;
     if (json_object_size(header) > MAX_TENSORS + 1 ||
-        json_unpack(metadata, "{ss ss}", "description", &text, "checksum", &stated_checksum)) {
+        !dl_json_read(metadata, "ss", "description", &text, "checksum", &stated_checksum)) {
         return dl_fail_damaged(error, "its header is malformed");
     }
     size_t unclaimed = values.size;

@@ -1,6 +1,5 @@
 #include "core/base/text.h"
 
-#include <jansson.h>
 #include <strings.h>
 
 enum { EXCERPT_BYTES = 60 };
@@ -76,12 +75,31 @@ bool dl_text_take_item(struct dl_text *item, struct dl_text *list) {
     return true;
 }
 
+/* The size of the character that starts with a byte outside ASCII, or 0 if it is not valid. */
+static size_t multibyte_size(const uint8_t *bytes, size_t room) {
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    size_t size = 2U + (bytes[0] >= 0xE0) + (bytes[0] >= 0xF0);
+    if (bytes[0] < 0xC0 || bytes[0] > 0xF7 || size > room) {
+        return 0;
+    }
+    uint32_t point = bytes[0] & (0x7FU >> size);
+    for (size_t i = 1; i < size; i++) {
+        if ((bytes[i] & 0xC0) != 0x80) {
+            return 0;
+        }
+        point = point << 6 | (bytes[i] & 0x3FU);
+    }
+    bool is_surrogate = point >= 0xD800 && point <= 0xDFFF;
+    return point >= least[size] && point <= 0x10FFFF && !is_surrogate ? size : 0;
+}
+
 bool dl_text_is_utf8(struct dl_text text) {
-    /* Asking jansson means that all text we accept can later be written as JSON. */
-    json_t *string = json_stringn(text.bytes, text.size);
-    bool valid = string != NULL;
-    json_decref(string);
-    return valid;
+    const uint8_t *bytes = (const uint8_t *)text.bytes;
+    size_t size = 1;
+    for (size_t at = 0; at < text.size && size > 0; at += size) {
+        size = bytes[at] < 0x80 ? 1 : multibyte_size(bytes + at, text.size - at);
+    }
+    return size > 0;
 }
 
 void dl_text_mend(char *message) {

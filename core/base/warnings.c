@@ -59,7 +59,7 @@ bool dl_warnings_from_json(struct dl_warnings *warnings, json_t *json) {
     for (size_t i = 0; i < json_array_size(json); i++) {
         const char *code = NULL;
         const char *message = NULL;
-        if (json_unpack(json_array_get(json, i), "{ss ss}", "code", &code, "message", &message)) {
+        if (!dl_json_read(json_array_get(json, i), "ss", "code", &code, "message", &message)) {
             return false;
         }
         dl_warn(warnings, code, "%s", message);

@@ -115,7 +115,7 @@ enum dl_status dl_dialect_detect(struct dl_dialect *dialect, struct dl_text head
     char given[2] = {reading->separator, '\0'};
     size_t header_line = reading->header_line;
     struct dl_text hint = head; /* Excel's own way to say it */
-    if (dl_text_strip_prefix(&hint, "sep=") && hint.size > 1 &&
+    if (dl_text_strip_prefix(&hint, "sep=") && hint.size > 1 && dl_can_separate(*hint.bytes) &&
         (hint.bytes[1] == '\r' || hint.bytes[1] == '\n')) {
         memcpy(given, *given ? &reading->separator : hint.bytes, 1);
         header_line = header_line ? header_line : 2;

@@ -119,7 +119,7 @@ enum dl_status dl_json_rows_to_csv(struct dl_buffer *csv, json_t *rows, struct d
     for (size_t i = 0; i < json_array_size(rows) && status == DL_OK; i++) {
         if (!json_is_object(json_array_get(rows, i))) {
             status = fail_shape(error);
-        } else if (json_object_update_missing(names, json_array_get(rows, i)) != 0) {
+        } else if (json_object_update(names, json_array_get(rows, i)) != 0) {
             status = dl_fail_memory(error);
         } else if (json_object_size(names) > DL_MAX_COLUMNS) {
             status = DL_FAIL(error, DL_TOO_LARGE, "too_many_columns",

@@ -24,7 +24,7 @@ enum dl_status dl_loader_create(struct dl_loader **loader, struct dl_table *tabl
                                 const struct dl_profile *profile, dl_batch_sink *sink,
                                 void *payload, struct dl_error *error);
 
-/* An empty piece ends the file. */
+/* The first piece holds all of any byte order mark. An empty piece ends the file. */
 enum dl_status dl_loader_feed(struct dl_loader *loader, struct dl_text piece,
                               struct dl_error *error);
 void dl_loader_destroy(struct dl_loader *loader);

@@ -145,9 +145,9 @@ static bool column_from_json(struct dl_column_profile *column, struct dl_arena *
     json_int_t missing = 0;
     json_int_t position = 0;
     json_int_t distinct = 0;
-    if (json_unpack(json, "{ss ss sI sI sI s?s s?s}", "name", &name, "type", &type_name, "missing",
-                    &missing, "position", &position, "distinct", &distinct, "decimal",
-                    &decimal_name, "date_order", &order_name)) {
+    if (!dl_json_read(json, "ssiii??", "name", &name, "type", &type_name, "missing", &missing,
+                      "position", &position, "distinct", &distinct, "decimal", &decimal_name,
+                      "date_order", &order_name)) {
         return false;
     }
     int type = dl_text_index(type_name, dl_type_names, DL_TYPE_COUNT);
@@ -174,9 +174,9 @@ enum dl_status dl_profile_from_json(struct dl_profile *profile, json_t *json,
     const char *missing = "";
     json_t *columns = NULL;
     json_t *warnings = NULL;
-    bool sound = json_unpack(json, "{sI ss sI ss so so}", "rows", &rows, "separator", &separator,
-                             "header_row", &header_line, "missing", &missing, "columns", &columns,
-                             "warnings", &warnings) == 0 &&
+    bool sound = dl_json_read(json, "isisoo", "rows", &rows, "separator", &separator, "header_row",
+                              &header_line, "missing", &missing, "columns", &columns, "warnings",
+                              &warnings) &&
                  dl_warnings_from_json(&profile->warnings, warnings);
     profile->rows = (size_t)rows;
     profile->dialect =

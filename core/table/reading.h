@@ -19,6 +19,10 @@ struct dl_reading {
     struct dl_limits limits;
 };
 
+static inline bool dl_can_separate(char byte) {
+    return (unsigned char)byte < 0x80 && !strchr("\"\r\n", byte);
+}
+
 static inline struct dl_reading dl_reading_unguided(void) {
     return (struct dl_reading){
         .decimal = DL_DECIMAL_UNKNOWN, .date_order = DL_ORDER_UNKNOWN, .limits = DL_WIDEST_LIMITS};

@@ -60,13 +60,13 @@ static bool field_from_json(struct dl_field *field, struct dl_arena *arena, json
     const char *role_name = dl_role_names[0];
     const char *type_name = NULL;
     const char *kind_name = NULL;
-    int has_missing = 0;
+    bool has_missing = false;
     json_t *levels = NULL;
     json_t *means = NULL;
-    if (json_unpack(json, "{ss s?s ss ss sb sF sF sF sF so so}", "name", &name, "role", &role_name,
-                    "type", &type_name, "kind", &kind_name, "has_missing", &has_missing, "center",
-                    &field->center, "scale", &field->scale, "low", &field->low, "high",
-                    &field->high, "levels", &levels, "means", &means)) {
+    if (!dl_json_read(json, "s?ssbffffoo", "name", &name, "role", &role_name, "type", &type_name,
+                      "kind", &kind_name, "has_missing", &has_missing, "center", &field->center,
+                      "scale", &field->scale, "low", &field->low, "high", &field->high, "levels",
+                      &levels, "means", &means)) {
         return false;
     }
     int role = dl_text_index(role_name, dl_role_names, DL_ROLE_COUNT);
