@@ -49,8 +49,11 @@ struct db_scrubber {
 
 struct db {
     char path[PATH_MAX];
-    int directory; /* held open for its lock */
-    pthread_mutex_t writer_lock;
+    int directory;              /* held open for its lock */
+    pthread_mutex_t turns_lock; /* guards the next two fields */
+    uint64_t turns_given;
+    uint64_t turns_over;
+    pthread_cond_t turn_ended;
     struct db_connection *writer;
     pthread_mutex_t readers_lock;
     struct db_connection *idle_readers;
@@ -59,6 +62,10 @@ struct db {
 };
 
 /* sqlite_connections.c */
+
+/* In the order of asking. A plain mutex would let a long deletion take it back again and again. */
+void sqlite_lock_writer(struct db *db);
+void sqlite_unlock_writer(struct db *db);
 
 /* Turns the handle's latest result into an error. */
 enum dl_status sqlite_fail(sqlite3 *handle, struct dl_error *error);

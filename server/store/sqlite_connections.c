@@ -125,7 +125,8 @@ enum dl_status db_open(struct db **db, int *version, const char *directory, int 
     }
     *opened = (struct db){
         .directory = -1,
-        .writer_lock = PTHREAD_MUTEX_INITIALIZER,
+        .turns_lock = PTHREAD_MUTEX_INITIALIZER,
+        .turn_ended = PTHREAD_COND_INITIALIZER,
         .readers_lock = PTHREAD_MUTEX_INITIALIZER,
         .janitor = {.lock = PTHREAD_MUTEX_INITIALIZER, .stop = PTHREAD_COND_INITIALIZER}};
     sqlite_path(opened->path, directory, DB_FILE);
@@ -171,6 +172,21 @@ enum dl_status db_migrate(struct db *db, int version, const char *script, struct
     return db_end(&session);
 }
 
+void sqlite_lock_writer(struct db *db) {
+    pthread_mutex_lock(&db->turns_lock);
+    for (uint64_t turn = db->turns_given++; turn != db->turns_over;) {
+        pthread_cond_wait(&db->turn_ended, &db->turns_lock);
+    }
+    pthread_mutex_unlock(&db->turns_lock);
+}
+
+void sqlite_unlock_writer(struct db *db) {
+    pthread_mutex_lock(&db->turns_lock);
+    db->turns_over++;
+    pthread_cond_broadcast(&db->turn_ended);
+    pthread_mutex_unlock(&db->turns_lock);
+}
+
 /* Whether the connection is now outside any transaction. Even this can fail for lack of memory. */
 static bool roll_back(sqlite3 *handle) {
     if (!sqlite3_get_autocommit(handle)) {
@@ -182,7 +198,7 @@ static bool roll_back(sqlite3 *handle) {
 struct db_session db_begin(struct db *db, enum db_access access, struct dl_error *error) {
     struct db_session session = {.db = db, .error = error};
     if (access != DB_READ) {
-        pthread_mutex_lock(&db->writer_lock);
+        sqlite_lock_writer(db);
         session.connection = db->writer;
         roll_back(db->writer->handle);
         /* This pragma acts when it is prepared, so it cannot be a kept statement. */
@@ -215,7 +231,7 @@ enum dl_status db_end(struct db_session *session) {
     db_run(session, "COMMIT", DB_NO_ARGS);
     bool is_clean = roll_back(connection->handle);
     if (connection == db->writer) {
-        pthread_mutex_unlock(&db->writer_lock);
+        sqlite_unlock_writer(db);
     } else if (!is_clean) { /* its snapshot would keep the log from ever being emptied */
         sqlite_disconnect(connection);
     } else {

@@ -7,7 +7,6 @@
 #include "server/log.h"
 #include "server/store/sqlite.h"
 
-#include <sched.h>
 #include <stdio.h>
 #include <sys/statvfs.h>
 
@@ -102,14 +101,14 @@ static bool empty_log(sqlite3 *handle) {
 
 void db_erase(struct db *db) {
     int64_t holes = 0;
-    while ((holes = vacuum_a_little(db)) > 0 && !atomic_load(&db->janitor.is_stopping)) {
-        sched_yield(); /* the lock is not fair, and other writers may be waiting */
-    }
-    pthread_mutex_lock(&db->writer_lock);
+    do {
+        holes = vacuum_a_little(db);
+    } while (holes > 0 && !atomic_load(&db->janitor.is_stopping));
+    sqlite_lock_writer(db);
     bool is_done = empty_log(db->writer->handle) && holes == 0 && count_put_off(&db->janitor) == 0;
     atomic_store(&db->janitor.owes_erasure, !is_done);
     atomic_store(&db->janitor.is_held_up, !is_done);
-    pthread_mutex_unlock(&db->writer_lock);
+    sqlite_unlock_writer(db);
 }
 
 static void make_round(struct db *db) {

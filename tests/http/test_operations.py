@@ -53,7 +53,9 @@ def test_on_a_disk_filled_by_others_reads_go_on_and_writes_resume(small_disk, ta
     model = server.train(table, **QUICK)
     dataset = server.upload(table)
     effects = server.effects(model)
-    until(lambda: server.metrics()["wal_bytes"] == 0)  # or a write would reuse the log's space
+    # This empties the log, whose space a write could otherwise reuse.
+    server.call("DELETE", "/v1/datasets/" + server.upload(table)["id"]).expect(204)
+    until(lambda: server.metrics()["wal_bytes"] == 0)
     with pytest.raises(OSError) as caught:
         (folder / "filler").write_bytes(bytes(96 * MIB))
     assert caught.value.errno == errno.ENOSPC
