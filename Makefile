@@ -3,8 +3,11 @@
 # make install    honours PREFIX and DESTDIR  make lint      formatters, linters and the type checker
 # make accuracy   error against known truth   make bench     speed beside the peers
 # make format     apply the formatters        make container build and run the Dockerfile
+# make fuzz       fuzz every parser           make crashes   kill the server at random moments
+# make soak       load it for twenty minutes  make faults    fail each allocation and each write
 #
 # SANITIZE=address or SANITIZE=thread builds and tests in a folder of its own.
+# ARGS=--small runs the short version of fuzz, crashes, faults or soak.
 
 PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
@@ -23,6 +26,7 @@ NUMERICS := -ffp-contract=fast -fno-math-errno -fno-trapping-math -fopenmp-simd
 HARDENING := -fstack-protector-strong $(if $(SANITIZE),,-D_FORTIFY_SOURCE=2)
 SANITIZE_address := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 SANITIZE_thread := -fsanitize=thread
+SANITIZE_fuzzer := $(SANITIZE_address) -fsanitize=fuzzer-no-link -Wno-pass-failed
 INCLUDES = -I. $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I $(CORE_PACKAGES)))
 LANGUAGE = -std=c11 -D_GNU_SOURCE $(INCLUDES) $(WARNINGS) $(NUMERICS) -pthread
 COMPILE = $(CC) $(LANGUAGE) $(WERROR) $(HARDENING) $(SANITIZE_$(SANITIZE)) $(CPPFLAGS) $(CFLAGS)
@@ -35,13 +39,19 @@ objects = $(patsubst %.c,$(BUILD)/%.o,$(call sources,$(1)))
 CORE_OBJECTS := $(call objects,core)
 SERVER_OBJECTS := $(call objects,server) $(BUILD)/embedded.o
 UNIT_OBJECTS := $(call objects,tests/core)
+FUZZ_OBJECTS := $(call objects,tests/fuzz)
+FUZZERS := $(addprefix $(BUILD)/fuzz-,tables json jobs requests checkpoints)
+FAULT_OBJECTS := $(call objects,tests/stress)
+FALLIBLE := malloc calloc realloc reallocarray strdup vasprintf lbfgs_malloc pthread_create
 EMBEDDED := openapi.yaml $(sort $(wildcard migrations/*.sql))
 
 .PHONY: all core install demo test test-core test-http accuracy bench lint format container clean
+.PHONY: fuzzers fuzz crashes faults soak
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/dlrce
 core: $(BUILD)/libdlrce.a
+fuzzers: $(FUZZERS)
 
 $(BUILD)/%.o: %.c Makefile | $(BUILD)/packages-checked
 	@mkdir -p $(@D)
@@ -66,6 +76,18 @@ $(BUILD)/core-tests: $(UNIT_OBJECTS) $(BUILD)/libdlrce.a
 	@echo "LINK $@"
 	@$(LINK) $^ $(shell pkg-config --libs check) $(CORE_LIBS) -o $@
 
+$(FUZZERS): $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/tests/fuzz/fuzz.o $(BUILD)/libdlrce.a
+	@echo "LINK $@"
+	@$(LINK) -fsanitize=fuzzer -Wl,--wrap=listen $(filter %.o,$^) $(filter %.a,$^) \
+		$(SERVER_LIBS) $(CORE_LIBS) -o $@
+$(BUILD)/fuzz-checkpoints $(BUILD)/fuzz-jobs: $(BUILD)/tests/fuzz/mutate_json.o
+$(BUILD)/fuzz-requests $(BUILD)/fuzz-jobs: $(BUILD)/tests/fuzz/service.o \
+	$(filter-out %/main.o,$(SERVER_OBJECTS))
+
+$(BUILD)/dlrce-faulty: $(SERVER_OBJECTS) $(FAULT_OBJECTS) $(BUILD)/libdlrce.a
+	@echo "LINK $@"
+	@$(LINK) $(FALLIBLE:%=-Wl,--wrap=%) $^ $(SERVER_LIBS) $(CORE_LIBS) -o $@
+
 install: $(BUILD)/dlrce
 	install -D -m 755 $< '$(DESTDIR)$(PREFIX)/bin/dlrce'
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/dlrce' README.md CHANGELOG.md LICENSE openapi.yaml
@@ -86,7 +108,7 @@ test-core:
 	@$(MAKE) --no-print-directory -j$(JOBS) $(BUILD)/core-tests
 	$(BUILD)/core-tests
 
-test-http accuracy bench: export DLRCE_BINARY = $(abspath $(BUILD)/dlrce)
+test-http accuracy bench fuzz crashes soak: export DLRCE_BINARY = $(abspath $(BUILD)/dlrce)
 test-http: | test-core
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	$(PYTHON) -m pytest tests/http
@@ -100,6 +122,22 @@ bench:
 	@scripts/packages.sh install build test bench
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	scripts/bench.sh $(ARGS)
+
+fuzz:
+	@scripts/packages.sh install build test fuzz
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	@$(MAKE) --no-print-directory -j$(JOBS) fuzzers SANITIZE=fuzzer CC=clang CFLAGS='-O1 -g'
+	$(PYTHON) -m tests.fuzz $(ARGS)
+
+crashes soak:
+	@scripts/packages.sh install build test
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	$(PYTHON) -m tests.stress.$@ $(ARGS)
+
+faults:
+	@scripts/packages.sh install build test
+	@$(MAKE) --no-print-directory -j$(JOBS) build/address/dlrce-faulty SANITIZE=address
+	DLRCE_BINARY=$(abspath build/address/dlrce-faulty) $(PYTHON) -m tests.stress.faults $(ARGS)
 
 lint:
 	@scripts/packages.sh install build test lint
@@ -116,4 +154,5 @@ format:
 clean:
 	rm -rf build
 
--include $(patsubst %.o,%.d,$(CORE_OBJECTS) $(SERVER_OBJECTS) $(UNIT_OBJECTS))
+-include $(patsubst %.o,%.d,$(CORE_OBJECTS) $(SERVER_OBJECTS) $(UNIT_OBJECTS) $(FUZZ_OBJECTS) \
+	$(FAULT_OBJECTS))

@@ -19,4 +19,4 @@ shellcheck scripts/*.sh .ci/run
 echo "black, flake8 and mypy"
 "$python" -m black --quiet --check --diff tests
 "$python" -m flake8 tests
-"$python" -m mypy tests/harness tests/accuracy tests/bench
+"$python" -m mypy tests/harness tests/accuracy tests/bench tests/fuzz tests/stress
