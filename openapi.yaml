@@ -17,6 +17,12 @@ tags:
   - {name: datasets, description: Uploaded tables.}
   - {name: jobs, description: Training.}
   - {name: models, description: Effects and checkpoints.}
+  - name: reports
+    description: |
+      Flat tables about one model, in the outcome's units. A figure that the data cannot support is
+      null, and its row's `note` says why. A method that cannot support a table answers 409
+      `not_supported_by_method`. A table that needs the training rows answers 409
+      `no_training_rows` without them.
   - {name: service, description: The server itself.}
 
 paths:
@@ -302,7 +308,7 @@ paths:
           application/octet-stream: {}
       responses:
         "201":
-          description: The model is on disk. It serves `/ate` and `/predict`, but has no rows of its own.
+          description: The model is on disk. It serves `/ate`, `/predict` and the reports that need no rows.
           headers:
             Location: {$ref: "#/components/headers/Location"}
           content:
@@ -367,6 +373,8 @@ paths:
       operationId: getAte
       summary: Read the average treatment effect
       parameters:
+        - $ref: "#/components/parameters/estimand"
+        - $ref: "#/components/parameters/level"
         - $ref: "#/components/parameters/format"
       responses:
         "200":
@@ -388,7 +396,7 @@ paths:
     get:
       tags: [models]
       operationId: listCate
-      summary: Read the effect for each row that was used, in the file's order
+      summary: Read the effect for each row that was used
       description: A model without its dataset answers 409 `no_training_rows`.
       parameters:
         - name: limit
@@ -397,8 +405,25 @@ paths:
           schema: {type: integer, minimum: 1, maximum: 500000000}
         - name: after
           in: query
-          description: The last `row` that you have.
+          description: The last `row` that you have, in whatever order you asked for.
           schema: {type: integer, minimum: 0, maximum: 4294967295}
+        - name: sort
+          in: query
+          description: A minus sign puts the highest first. Rows that tie stay in the file's order.
+          schema:
+            type: string
+            enum: [row, -row, cate, -cate, y0, -y0, y1, -y1, ci_low, -ci_low, ci_high, -ci_high]
+            default: row
+        - {name: min_cate, in: query, schema: {type: number}}
+        - {name: max_cate, in: query, schema: {type: number}}
+        - name: min_ci_low
+          in: query
+          description: Keeps the rows whose effect is clearly at least this.
+          schema: {type: number}
+        - name: max_ci_high
+          in: query
+          description: Keeps the rows whose effect is clearly at most this.
+          schema: {type: number}
         - $ref: "#/components/parameters/format"
       responses:
         "200":
@@ -478,6 +503,461 @@ paths:
         4XX: {$ref: "#/components/responses/Problem"}
         5XX: {$ref: "#/components/responses/Problem"}
 
+  /v1/models/{id}/subgroups:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getSubgroups
+      summary: Read the effect in each group of a column
+      description: In ascending order, with missing values last. Needs the training rows.
+      parameters:
+        - name: by
+          in: query
+          required: true
+          description: Any column of the dataset but the treatment, the outcome and free text.
+          schema: {type: string}
+        - name: bins
+          in: query
+          description: Groups of about equal size, for numbers and dates. By default 5, or one for each of up to 12 values.
+          schema: {type: integer, minimum: 1, maximum: 100}
+        - $ref: "#/components/parameters/estimand"
+        - $ref: "#/components/parameters/level"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Subgroup"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/projection:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getProjection
+      summary: Read the best linear projection of the effect on some columns
+      description: Categories are set against the commonest one. At most 100 terms. Needs the training rows.
+      parameters:
+        - $ref: "#/components/parameters/columns"
+        - $ref: "#/components/parameters/level"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/ProjectionTerm"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/importance:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getImportance
+      summary: Read which covariates drive the effect
+      description: The most important first.
+      parameters:
+        - $ref: "#/components/parameters/level"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Importance"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/calibration:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getCalibration
+      summary: Test whether the predicted variation is real
+      description: One row. Each row's effect is predicted by a fit that did not see it. Needs the training rows.
+      parameters:
+        - $ref: "#/components/parameters/level"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Calibration"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/quantiles:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getQuantiles
+      summary: Read the effect by quantile of predicted effect
+      description: The lowest first, by predictions that did not see the rows. Tied rows are shared between quantiles. Needs the training rows.
+      parameters:
+        - name: bins
+          in: query
+          description: By default 5. At most a fifth of the rows in the smaller arm.
+          schema: {type: integer, minimum: 1, maximum: 100}
+        - $ref: "#/components/parameters/level"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/QuantileEffect"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/rate:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getRate
+      summary: Read the rank-weighted average effects
+      description: The areas under the two curves of `/qini`, above those of a random ranking. Needs the training rows.
+      parameters:
+        - $ref: "#/components/parameters/better"
+        - $ref: "#/components/parameters/level"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Rate"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/qini:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getQini
+      summary: Read the Qini and TOC curves
+      description: Rows are treated in order of predicted benefit, by predictions that did not see them. Needs the training rows.
+      parameters:
+        - name: bins
+          in: query
+          description: Points on the curves. By default 20. At most a fifth of the rows in the smaller arm.
+          schema: {type: integer, minimum: 1, maximum: 100}
+        - $ref: "#/components/parameters/better"
+        - $ref: "#/components/parameters/level"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/QiniPoint"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/policy:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getPolicy
+      summary: Read rules for whom to treat
+      description: Each row of the data meets exactly one rule. Needs the training rows.
+      parameters:
+        - $ref: "#/components/parameters/cost"
+        - $ref: "#/components/parameters/depth"
+        - $ref: "#/components/parameters/columns"
+        - $ref: "#/components/parameters/better"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Rule"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/policy/value:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getPolicyValue
+      summary: Read what such rules are worth on rows that they did not see
+      description: Three rows. Needs the training rows.
+      parameters:
+        - $ref: "#/components/parameters/cost"
+        - $ref: "#/components/parameters/depth"
+        - $ref: "#/components/parameters/columns"
+        - $ref: "#/components/parameters/better"
+        - $ref: "#/components/parameters/level"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/PolicyValue"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/diagnostics:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getDiagnostics
+      summary: Read a summary of overlap, balance and fit
+      description: One row.
+      parameters:
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Diagnostics"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/overlap:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getOverlap
+      summary: Read each arm's histogram of propensities
+      description: Twenty rows.
+      parameters:
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/OverlapBin"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/balance:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getBalance
+      summary: Read the arms' means before and after weighting by the propensities
+      description: One row for each covariate, or for each of its categories.
+      parameters:
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Balance"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/learners:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getLearners
+      summary: Read how well each learner fits
+      description: For each target, first the fit that the result uses.
+      parameters:
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Learner"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/loadings:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getLoadings
+      summary: Read how the columns follow their hidden causes
+      description: For `dlrce-exact`. A latent's sign is arbitrary.
+      parameters:
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Loading"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/sensitivity:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getSensitivity
+      summary: Read how strong a further confounder must be to erase the average effect
+      description: One row.
+      parameters:
+        - $ref: "#/components/parameters/level"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Sensitivity"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/benchmarks:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [reports]
+      operationId: getBenchmarks
+      summary: Read what a further confounder as strong as each covariate could do
+      description: The strongest first.
+      parameters:
+        - $ref: "#/components/parameters/level"
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Report"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Benchmark"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/refits:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    post:
+      tags: [reports]
+      operationId: createRefit
+      summary: Queue the model's job again, on a placebo or on a subset
+      description: The job has the model's settings, and no name.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                placebo: {$ref: "#/components/schemas/Settings/properties/placebo"}
+                subset: {$ref: "#/components/schemas/Settings/properties/subset"}
+                seed: {$ref: "#/components/schemas/Settings/properties/seed"}
+            example: {placebo: true}
+      responses:
+        "202":
+          description: The job is on disk.
+          headers:
+            Location: {$ref: "#/components/headers/Location"}
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Job"}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+    get:
+      tags: [reports]
+      operationId: listRefits
+      summary: Read the newest 1000 of those jobs, and whether they agree
+      parameters:
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: The table.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Page"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/Refit"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
   /healthz:
     get:
       tags: [service]
@@ -504,7 +984,7 @@ paths:
     get:
       tags: [service]
       operationId: getMetrics
-      summary: Read counts of requests, jobs, datasets and models
+      summary: Read metrics of requests, limits, the queue and storage
       responses:
         "200":
           description: Prometheus's text format.
@@ -531,7 +1011,9 @@ components:
     token:
       type: http
       scheme: bearer
-      description: The server's `DLRCE_TOKEN`. A server on loopback may have none.
+      description: |
+        One of the server's tokens. A read-only one may use GET, HEAD and `/predict`, and gets 403
+        elsewhere. A server on loopback may have none.
 
   headers:
     Location:
@@ -558,6 +1040,37 @@ components:
       in: query
       description: Without it, `Accept` decides, and then JSON.
       schema: {type: string, enum: [json, csv]}
+    level:
+      name: level
+      in: query
+      description: Of the intervals.
+      schema: {type: number, minimum: 0.5, maximum: 0.9999, default: 0.95}
+    estimand:
+      name: estimand
+      in: query
+      description: Whom to average over. Everyone, the treated, the untreated, or each row by p(1 - p) of its propensity p.
+      schema: {type: string, enum: [ate, att, atc, overlap], default: ate}
+    columns:
+      name: columns
+      in: query
+      description: Up to 50 columns of the dataset, with commas between. By default the 20 most important covariates.
+      schema: {type: string}
+      example: age,income
+    cost:
+      name: cost
+      in: query
+      description: Of treating one row, in the outcome's units.
+      schema: {type: number, default: 0}
+    depth:
+      name: depth
+      in: query
+      description: The most splits on the way to a rule.
+      schema: {type: integer, minimum: 1, maximum: 3, default: 2}
+    better:
+      name: better
+      in: query
+      description: Which way the outcome should go. With `lower`, a fall counts as a benefit.
+      schema: {type: string, enum: [higher, lower], default: higher}
     separator:
       name: separator
       in: query
@@ -601,7 +1114,7 @@ components:
 
   responses:
     Problem:
-      description: What went wrong, and what to change. Nothing was stored.
+      description: What went wrong, and what to change. Nothing was stored. A 429 or 503 has `Retry-After`.
       content:
         application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
     Job:
@@ -783,6 +1296,21 @@ components:
         id_column:
           type: [string, "null"]
           description: A column whose cells come back as `id` in `/cate` and `/predict`.
+        weights:
+          type: [string, "null"]
+          description: A column of sampling weights, on any scale. Rows with 0 or none are left out. Not for `dlrce`.
+        cluster:
+          type: [string, "null"]
+          description: A column whose equal values mark rows that are not independent. Not for `dlrce`.
+        placebo:
+          type: [boolean, "null"]
+          default: false
+          description: Shuffle the treatment among the rows, so that its true effect is 0. Not with a `name`.
+        subset:
+          type: [number, "null"]
+          minimum: 0.01
+          maximum: 1
+          description: Keep only this share of the rows, or of the clusters, at random.
         proxies:
           description: Noisy signs of a hidden cause of both the treatment and the outcome.
           type: array
@@ -859,8 +1387,8 @@ components:
       description: Every setting, with defaults filled in.
       allOf: [{$ref: "#/components/schemas/Settings"}]
       required:
-        [treated_value, treated_above, outcome_value, outcome_above, id_column, proxies, m_bias,
-         confounders, method, seed, options]
+        [treated_value, treated_above, outcome_value, outcome_above, id_column, weights, cluster,
+         placebo, subset, proxies, m_bias, confounders, method, seed, options]
       properties:
         confounders: {type: array, items: {type: string}}
 
@@ -872,7 +1400,7 @@ components:
         name: {$ref: "#/components/schemas/ModelName"}
         rows_used: {type: integer}
         rows_treated: {type: integer}
-        rows_dropped: {type: integer, description: For lack of a treatment or an outcome.}
+        rows_dropped: {type: integer, description: "For lack of a treatment, an outcome, a weight or a cluster, or by `subset`."}
         warnings: {$ref: "#/components/schemas/Warnings"}
 
     Status: {type: string, enum: [queued, running, succeeded, failed, cancelled]}
@@ -880,8 +1408,8 @@ components:
     Job:
       allOf: [{$ref: "#/components/schemas/FullSettings"}]
       required:
-        [id, dataset_id, name, status, progress, model_id, error, warnings, created_at, started_at,
-         finished_at]
+        [id, dataset_id, name, status, progress, model_id, refit_of, error, warnings, created_at,
+         started_at, finished_at]
       properties:
         id: {type: string}
         dataset_id: {type: string}
@@ -889,6 +1417,7 @@ components:
         status: {$ref: "#/components/schemas/Status"}
         progress: {type: number, minimum: 0, maximum: 1}
         model_id: {type: [string, "null"], description: "Set once the job succeeds, until the model is deleted."}
+        refit_of: {type: [string, "null"], description: "The model that a refit checks, until that is deleted."}
         error:
           type: [object, "null"]
           required: [code, detail]
@@ -929,8 +1458,26 @@ components:
 
     Ate:
       allOf: [{$ref: "#/components/schemas/Estimate"}]
-      required: [rows_used, rows_treated, assumptions, warnings, cross_checks]
+      required:
+        [estimand, rows_used, rows_treated, assumptions, warnings, cross_checks, mean_untreated,
+         mean_treated, lift, risk_ratio, odds_ratio]
       properties:
+        estimand: {type: string, enum: [ate, att, atc, overlap]}
+        mean_untreated: {type: [number, "null"], description: "The mean outcome of that population if none were treated. Null for `dlrce`."}
+        mean_untreated_ci_low: {type: [number, "null"]}
+        mean_untreated_ci_high: {type: [number, "null"]}
+        mean_treated: {type: [number, "null"], description: "The same if all were."}
+        mean_treated_ci_low: {type: [number, "null"]}
+        mean_treated_ci_high: {type: [number, "null"]}
+        lift: {type: [number, "null"], description: "The effect over mean_untreated. Null unless both means are clearly above 0."}
+        lift_ci_low: {type: [number, "null"]}
+        lift_ci_high: {type: [number, "null"]}
+        risk_ratio: {type: [number, "null"], description: "For a two-valued outcome."}
+        risk_ratio_ci_low: {type: [number, "null"]}
+        risk_ratio_ci_high: {type: [number, "null"]}
+        odds_ratio: {type: [number, "null"], description: "For a two-valued outcome."}
+        odds_ratio_ci_low: {type: [number, "null"]}
+        odds_ratio_ci_high: {type: [number, "null"]}
         rows_used: {type: integer}
         rows_treated: {type: integer}
         assumptions: {type: array, items: {type: string}}
@@ -939,6 +1486,7 @@ components:
           description: |
             The same effect by other methods: `raw_difference`, `adjustment`, and where they apply
             `adjustment_without_m_bias`, `proximal_least_squares` and a rejected `dlrce-exact`.
+            Empty for any estimand but `ate`.
           type: array
           items: {$ref: "#/components/schemas/Estimate"}
 
@@ -956,12 +1504,14 @@ components:
 
     Effect:
       type: object
-      required: [row, cate, y0, y1]
+      required: [row, cate, y0, y1, ci_low, ci_high]
       properties:
         row: {type: integer, minimum: 1, description: "Counts the data rows from 1, dropped ones included."}
         cate: {type: number, description: y1 - y0}
         y0: {type: number, description: The expected outcome without treatment.}
         y1: {type: number, description: The expected outcome with treatment.}
+        ci_low: {type: [number, "null"], description: "Of the 95% interval for the mean effect on rows like this. Null for `dlrce`."}
+        ci_high: {type: [number, "null"]}
         id:
           type: [string, "null"]
           description: The row's cell in `id_column`. Present only if the model has one.
@@ -973,3 +1523,249 @@ components:
         flags:
           type: [string, "null"]
           description: Any of `unknown_category`, `out_of_range` and `unexpected_missing`, with spaces between.
+
+    Report:
+      description: A whole table. The header `Dlrce-Warnings` lists the warnings' codes, for CSV too.
+      allOf: [{$ref: "#/components/schemas/Page"}]
+      required: [model_id, warnings]
+      properties:
+        model_id: {type: string}
+        warnings: {$ref: "#/components/schemas/Warnings"}
+
+    Subgroup:
+      type: object
+      required:
+        [group, low, high, rows, rows_treated, estimate, std_error, ci_low, ci_high, mean_untreated,
+         mean_treated, note]
+      properties:
+        group: {type: string, description: "A value, a range as [low, high], or (missing)."}
+        low: {type: [number, "null"], description: "The group's least value, for a column of numbers."}
+        high: {type: [number, "null"]}
+        rows: {type: integer}
+        rows_treated: {type: integer}
+        estimate: {type: [number, "null"]}
+        std_error: {type: [number, "null"]}
+        ci_low: {type: [number, "null"]}
+        ci_high: {type: [number, "null"]}
+        mean_untreated: {type: [number, "null"]}
+        mean_treated: {type: [number, "null"]}
+        note: {type: [string, "null"], enum: [one_arm_only, too_few_rows, too_few_clusters, poor_overlap, null]}
+
+    ProjectionTerm:
+      type: object
+      required: [column, value, estimate, std_error, ci_low, ci_high, note]
+      properties:
+        column: {type: string, description: "The first row is (intercept)."}
+        value: {type: [string, "null"], description: "A category, or (missing)."}
+        estimate: {type: [number, "null"], description: "The change in the effect for one unit of the column, or for one day of a date."}
+        std_error: {type: [number, "null"]}
+        ci_low: {type: [number, "null"]}
+        ci_high: {type: [number, "null"]}
+        note: {type: [string, "null"], enum: [one_arm_only, too_few_rows, too_few_clusters, collinear, null]}
+
+    Importance:
+      type: object
+      required: [column, role, estimate, ci_low, ci_high, note]
+      properties:
+        column: {type: string}
+        role: {type: string, enum: [proxies, m_bias, confounders]}
+        estimate: {type: [number, "null"], description: "The standard deviation of the part of the effect that only this column explains."}
+        ci_low: {type: [number, "null"]}
+        ci_high: {type: [number, "null"]}
+        note: {type: [string, "null"], enum: [screened_out, null]}
+
+    Calibration:
+      type: object
+      required: [estimate, std_error, ci_low, ci_high, p_value, predicted_spread, note]
+      properties:
+        estimate: {type: [number, "null"], description: "The slope of real effects on predicted ones. 1 is calibrated, and 0 is no skill."}
+        std_error: {type: [number, "null"]}
+        ci_low: {type: [number, "null"]}
+        ci_high: {type: [number, "null"]}
+        p_value: {type: [number, "null"], description: "One-sided, against a slope of 0 or less."}
+        predicted_spread: {type: [number, "null"], description: "The standard deviation of the predicted effects."}
+        note: {type: [string, "null"], enum: [no_variation_predicted, null]}
+
+    QuantileEffect:
+      type: object
+      required:
+        [quantile, share_from, share_to, predicted, estimate, std_error, ci_low, ci_high, note]
+      properties:
+        quantile: {type: integer}
+        share_from: {type: [number, "null"]}
+        share_to: {type: [number, "null"]}
+        predicted: {type: [number, "null"]}
+        estimate: {type: [number, "null"]}
+        std_error: {type: [number, "null"]}
+        ci_low: {type: [number, "null"]}
+        ci_high: {type: [number, "null"]}
+        note: {type: [string, "null"], enum: [no_variation_predicted, null]}
+
+    Rate:
+      type: object
+      required: [curve, estimate, std_error, ci_low, ci_high, p_value, note]
+      properties:
+        curve: {type: string, enum: [autoc, qini]}
+        estimate: {type: [number, "null"]}
+        std_error: {type: [number, "null"]}
+        ci_low: {type: [number, "null"]}
+        ci_high: {type: [number, "null"]}
+        p_value: {type: [number, "null"], description: "One-sided, against a ranking no better than chance."}
+        note: {type: [string, "null"], enum: [no_variation_predicted, null]}
+
+    QiniPoint:
+      type: object
+      required:
+        [share, qini, qini_ci_low, qini_ci_high, random, toc, toc_ci_low, toc_ci_high, note]
+      properties:
+        share: {type: [number, "null"], description: "Of the rows, that is treated."}
+        qini: {type: [number, "null"], description: "The benefit of that, per row of the whole population."}
+        qini_ci_low: {type: [number, "null"]}
+        qini_ci_high: {type: [number, "null"]}
+        random: {type: [number, "null"], description: "The same for rows picked at random."}
+        toc: {type: [number, "null"], description: "The mean benefit in those rows, less that in all."}
+        toc_ci_low: {type: [number, "null"]}
+        toc_ci_high: {type: [number, "null"]}
+        note: {type: [string, "null"], enum: [no_variation_predicted, null]}
+
+    Rule:
+      type: object
+      required: [rule, action, rows, share, predicted]
+      properties:
+        rule: {type: string}
+        action: {type: string, enum: [treat, do_not_treat]}
+        rows: {type: integer}
+        share: {type: [number, "null"]}
+        predicted: {type: [number, "null"], description: "The mean of the rows' cate. It chose the rule, so judge the rules by /policy/value."}
+
+    PolicyValue:
+      type: object
+      required: [policy, against, share_treated, estimate, std_error, ci_low, ci_high]
+      properties:
+        policy: {type: string, enum: [tree, treat_all]}
+        against: {type: string, enum: [treat_none, treat_all]}
+        share_treated: {type: [number, "null"]}
+        estimate: {type: [number, "null"], description: "The gain per row of the whole population, after costs."}
+        std_error: {type: [number, "null"]}
+        ci_low: {type: [number, "null"]}
+        ci_high: {type: [number, "null"]}
+
+    Diagnostics:
+      type: object
+      required:
+        [rows_untreated, rows_treated, clusters, effective_rows_untreated, effective_rows_treated,
+         propensity_min, propensity_max, share_without_counterpart, rows_clipped,
+         worst_difference_before, worst_difference_after, outcome_r_squared, treatment_r_squared]
+      properties:
+        rows_untreated: {type: integer}
+        rows_treated: {type: integer}
+        clusters: {type: [integer, "null"]}
+        effective_rows_untreated: {type: [number, "null"], description: "Kish's effective sample size, after weighting by the propensities."}
+        effective_rows_treated: {type: [number, "null"]}
+        propensity_min: {type: [number, "null"]}
+        propensity_max: {type: [number, "null"]}
+        share_without_counterpart: {type: [number, "null"]}
+        rows_clipped: {type: integer, description: "Those whose chance of their own arm was raised to the floor."}
+        worst_difference_before: {type: [number, "null"], description: "The largest in /balance, without its sign."}
+        worst_difference_after: {type: [number, "null"]}
+        outcome_r_squared: {type: [number, "null"]}
+        treatment_r_squared: {type: [number, "null"]}
+
+    OverlapBin:
+      type: object
+      required:
+        [propensity_from, propensity_to, rows_untreated, rows_treated, share_of_untreated,
+         share_of_treated]
+      properties:
+        propensity_from: {type: [number, "null"]}
+        propensity_to: {type: [number, "null"]}
+        rows_untreated: {type: integer}
+        rows_treated: {type: integer}
+        share_of_untreated: {type: [number, "null"]}
+        share_of_treated: {type: [number, "null"]}
+
+    Balance:
+      type: object
+      required:
+        [column, value, role, untreated_before, treated_before, difference_before, untreated_after,
+         treated_after, difference_after]
+      properties:
+        column: {type: string}
+        value: {type: [string, "null"], description: "A category, or (missing). The means are then shares."}
+        role: {type: string, enum: [proxies, m_bias, confounders]}
+        untreated_before: {type: [number, "null"]}
+        treated_before: {type: [number, "null"]}
+        difference_before: {type: [number, "null"], description: "In pooled standard deviations."}
+        untreated_after: {type: [number, "null"]}
+        treated_after: {type: [number, "null"]}
+        difference_after: {type: [number, "null"]}
+
+    Learner:
+      type: object
+      required: [target, learner, weight, rmse, r_squared, judged_on]
+      properties:
+        target: {type: string, enum: [outcome, treatment]}
+        learner: {type: string}
+        weight: {type: [number, "null"], description: "In the stack."}
+        rmse: {type: [number, "null"]}
+        r_squared: {type: [number, "null"]}
+        judged_on: {type: string, enum: [held_out, training]}
+
+    Loading:
+      type: object
+      required: [column, role, latent, loading, column_r_squared, latent_r_squared, note]
+      properties:
+        column: {type: string}
+        role: {type: string, enum: [proxies, m_bias]}
+        latent: {type: string, enum: [Z, Z2, L, F]}
+        loading: {type: [number, "null"], description: "The correlation of the column's normal scores with the latent."}
+        column_r_squared: {type: [number, "null"], description: "The share of the column's variance that its latents explain."}
+        latent_r_squared: {type: [number, "null"], description: "The share of the latent's variance that a row's columns and treatment reveal."}
+        note: {type: [string, "null"], enum: [not_identified, null]}
+
+    Sensitivity:
+      type: object
+      required:
+        [estimate, std_error, ci_low, ci_high, robustness_value, robustness_value_ci, e_value,
+         e_value_ci, note]
+      properties:
+        estimate: {type: [number, "null"]}
+        std_error: {type: [number, "null"]}
+        ci_low: {type: [number, "null"]}
+        ci_high: {type: [number, "null"]}
+        robustness_value: {type: [number, "null"], description: "The share of both the outcome's and the treatment's unexplained variation that it must explain."}
+        robustness_value_ci: {type: [number, "null"], description: "The same, to bring the interval to 0."}
+        e_value: {type: [number, "null"], description: "The risk ratio that it must have with both. An approximation for a numeric outcome."}
+        e_value_ci: {type: [number, "null"]}
+        note: {type: [string, "null"], enum: [risk_near_zero, null]}
+
+    Benchmark:
+      type: object
+      required: [column, outcome_share, treatment_share, bias, ci_low, ci_high, note]
+      properties:
+        column: {type: string}
+        outcome_share: {type: [number, "null"], description: "On the scale of robustness_value."}
+        treatment_share: {type: [number, "null"]}
+        bias: {type: [number, "null"], description: "The most that it could move the average effect."}
+        ci_low: {type: [number, "null"], description: "The effect's interval, widened by that."}
+        ci_high: {type: [number, "null"]}
+        note: {type: [string, "null"], enum: [screened_out, unbounded, null]}
+
+    Refit:
+      type: object
+      required:
+        [job_id, status, kind, subset, seed, model_id, method, estimate, ci_low, ci_high, expected,
+         verdict]
+      properties:
+        job_id: {type: string}
+        status: {type: string, enum: [queued, running, succeeded, failed, cancelled]}
+        kind: {type: string, enum: [placebo, subset]}
+        subset: {type: [number, "null"]}
+        seed: {type: integer}
+        model_id: {type: [string, "null"]}
+        method: {type: [string, "null"]}
+        estimate: {type: [number, "null"]}
+        ci_low: {type: [number, "null"]}
+        ci_high: {type: [number, "null"]}
+        expected: {type: [number, "null"], description: "0 for a placebo, and the model's own estimate for a subset."}
+        verdict: {type: [string, "null"], enum: [agrees, disagrees, null], description: "Whether the interval holds that."}

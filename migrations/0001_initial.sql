@@ -28,6 +28,7 @@ CREATE TABLE jobs (
         CHECK (status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')),
     progress REAL NOT NULL DEFAULT 0,
     attempt INTEGER NOT NULL DEFAULT 0, -- a worker may write only while this is its own
+    refit_of TEXT REFERENCES models (id) ON DELETE SET NULL, -- the model that it checks
     snapshot_blob TEXT, -- where an unfinished fit goes on from
     created_at TEXT NOT NULL,
     started_at TEXT,
@@ -38,6 +39,7 @@ CREATE TABLE jobs (
 ) STRICT;
 CREATE INDEX jobs_by_status ON jobs (status, sequence);
 CREATE INDEX jobs_by_dataset ON jobs (dataset_id);
+CREATE INDEX jobs_by_original ON jobs (refit_of);
 
 CREATE TABLE job_events (
     job_id TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
@@ -61,11 +63,12 @@ CREATE TABLE models (
     created_at TEXT NOT NULL,
     checkpoint_blob TEXT NOT NULL,
     checkpoint_bytes INTEGER NOT NULL,
-    -- Per-row results, as little-endian records of u32 row, u32 flags, f64 y0 and f64 y1. A chunk's
-    -- position is its last row. Both columns are NULL for a model without its training rows.
+    -- Per-row results, as little-endian records of u32 row, u32 flags, and f64 y0, y1, ci_low and
+    -- ci_high. A chunk's position is its last row. NULL for a model without its training rows.
     effects_blob TEXT,
     effects_last_row INTEGER,
     ids_blob TEXT, -- with an id_column: each row's id and a NUL, in chunks that match those above
+    scores_blob TEXT, -- for the reports: records of struct dl_score, in core/methods/scores.h
     settings_json TEXT NOT NULL,
     ate_json TEXT NOT NULL
 ) STRICT;
@@ -76,6 +79,7 @@ CREATE VIEW adopted_blobs (blob_id) AS
     SELECT source_blob FROM datasets
     UNION ALL SELECT table_blob FROM datasets WHERE table_blob IS NOT NULL
     UNION ALL SELECT ids_blob FROM models WHERE ids_blob IS NOT NULL
+    UNION ALL SELECT scores_blob FROM models WHERE scores_blob IS NOT NULL
     UNION ALL SELECT snapshot_blob FROM jobs WHERE snapshot_blob IS NOT NULL
     UNION ALL SELECT checkpoint_blob FROM models
     UNION ALL SELECT effects_blob FROM models WHERE effects_blob IS NOT NULL;

@@ -47,6 +47,11 @@ struct dl_sample dl_sample_gather(struct dl_arena *arena, const struct dl_sample
     for (size_t j = 0; part.frame.columns && j < part.frame.width; j++) {
         part.frame.columns[j] = gather(arena, sample->frame.columns[j], picked, count);
     }
+    for (struct dl_hidden *hidden = part.frame.hidden;
+         hidden < part.frame.hidden + part.frame.hidden_count; hidden++) {
+        hidden->variance = gather(arena, hidden->variance, picked, count);
+        hidden->third = gather(arena, hidden->third, picked, count);
+    }
     part.frame.arm = gather(arena, sample->frame.arm, picked, count);
     part.target = gather(arena, sample->target, picked, count);
     part.weight = gather(arena, sample->weight, picked, count);

@@ -33,6 +33,9 @@ struct dl_sample {
     const float *weight; /* [rows], averaging about 1, or NULL for equal weights */
     bool is_binary;
     const atomic_bool *stop; /* may be NULL */
+    /* By what share sampling weights raise the variance of a fit, which a choice of terms allows
+     * for. */
+    double excess_variance;
 };
 
 static inline float dl_frame_arm(const struct dl_frame *frame, enum dl_arm arm, size_t row) {
@@ -57,7 +60,7 @@ static inline struct dl_sample dl_sample_capped(struct dl_sample sample, size_t 
 struct dl_frame dl_frame_of_rows(struct dl_arena *arena, const float *features, size_t rows,
                                  size_t stride, const int32_t *picked, size_t width);
 
-/* The rows picked[count] of a sample that has no hidden inputs. */
+/* The rows picked[count] of a sample. */
 struct dl_sample dl_sample_gather(struct dl_arena *arena, const struct dl_sample *sample,
                                   const uint32_t *picked, size_t count);
 

@@ -28,6 +28,14 @@ struct dl_held_out {
     float *means[DL_LEARNER_COUNT][2];
 };
 
+/* A learner's squared error on one row, times the row's weight. */
+static inline double dl_held_out_miss(const struct dl_held_out *held_out,
+                                      const struct dl_sample *sample, size_t learner, size_t row) {
+    size_t arm = dl_frame_arm(&sample->frame, DL_AS_OBSERVED, row) != 0;
+    double miss = held_out->means[learner][arm][row] - sample->target[row];
+    return dl_sample_weight(sample, row) * miss * miss;
+}
+
 /* Sets the weights that give those predictions the least squared error. */
 void dl_stack_weigh(struct dl_stack *stack, const struct dl_held_out *held_out,
                     const struct dl_sample *sample);

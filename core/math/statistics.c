@@ -3,8 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Beyond this, Student's critical values move by less than 0.02%. */
-enum { MOST_DEGREES = 10000 };
+/* Beyond the first, Student's tails move by less than 0.02%. Beyond the second, an expansion about
+ * the normal gives its critical values to seven digits. */
+enum { MOST_DEGREES = 10000, MANY_DEGREES = 300 };
 
 double dl_correlation(const float *a, const float *b, size_t count) {
     double sum_a = 0;
@@ -91,6 +92,31 @@ static double student_within(double angle, size_t degrees) {
 }
 
 double dl_student_critical(double level, size_t degrees_of_freedom) {
+    double degrees = (double)degrees_of_freedom;
+    if (degrees_of_freedom < MANY_DEGREES) {
+        return sqrt(degrees) * tan(bisect(student_within, degrees_of_freedom, level, 0, M_PI_2));
+    }
+    double z = dl_normal_quantile((1 + level) / 2);
+    double square = z * z;
+    double first = (square + 1) / 4;
+    double second = ((5 * square + 16) * square + 3) / 96;
+    double third = (((3 * square + 19) * square + 17) * square - 15) / 384;
+    return z * (1 + (first + (second + third / degrees) / degrees) / degrees);
+}
+
+double dl_student_above(double t, size_t degrees_of_freedom) {
     size_t degrees = dl_min(degrees_of_freedom, MOST_DEGREES);
-    return sqrt((double)degrees) * tan(bisect(student_within, degrees, level, 0, M_PI_2));
+    double within = student_within(atan(fabs(t) / sqrt((double)degrees)), degrees);
+    return fmax(t > 0 ? 1 - within : 1 + within, 0) / 2;
+}
+
+static int compare_keyed(const void *left, const void *right) {
+    const struct dl_keyed *a = left;
+    const struct dl_keyed *b = right;
+    int order = (a->key > b->key) - (a->key < b->key);
+    return order ? order : (a->place > b->place) - (a->place < b->place);
+}
+
+void dl_sort_keyed(struct dl_keyed *items, size_t count) {
+    qsort(items, count, sizeof *items, compare_keyed);
 }

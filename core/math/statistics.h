@@ -28,6 +28,14 @@ double dl_correlation(const float *a, const float *b, size_t count);
 
 void dl_sort_floats(float *values, size_t count);
 
+struct dl_keyed {
+    double key; /* not NaN */
+    size_t place;
+};
+
+/* By rising key, and then by rising place. */
+void dl_sort_keyed(struct dl_keyed *items, size_t count);
+
 /* Fills top[] with the places of the `most` highest of scores[count] that are above `least`, the
  * highest first, and returns how many there are. */
 size_t dl_top_scores(size_t *top, size_t most, const double *scores, size_t count, double least);
@@ -37,5 +45,8 @@ double dl_normal_quantile(double probability);
 
 /* The t for which Student's distribution has `level` of its mass between -t and t. */
 double dl_student_critical(double level, size_t degrees_of_freedom);
+
+/* The mass of Student's distribution above t. */
+double dl_student_above(double t, size_t degrees_of_freedom);
 
 #endif

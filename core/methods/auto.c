@@ -17,26 +17,26 @@ static enum dl_status try_latent_model(struct dl_fit *fit, const struct dl_study
     struct exact_misfit misfit = {0};
     enum dl_status status = dl_method_exact.check(study, NULL, error);
     if (status == DL_OK) {
-        status = exact_fit(&latent, &misfit, study, run, error);
+        status = exact_fit(&latent, &misfit, false, study, run, error);
     }
     if (status == DL_OK && misfit.count == 0) {
         fit->method = &dl_method_exact;
         fit->ate = latent.ate;
         fit->tensors = latent.tensors;
+        fit->scores = latent.scores;
         latent.tensors = (struct dl_tensors){0};
+        latent.scores = (struct dl_scores){0};
         dl_warnings_copy(&fit->warnings, &latent.warnings);
     } else if (status == DL_OK) {
         char text[800];
         exact_misfit_describe(text, sizeof text, &misfit);
         dl_warn(&fit->warnings, "roles_do_not_fit", "%s %s", text, FALLBACK);
         dl_cross_checks_add(&fit->cross_checks, dl_method_exact.name, latent.ate);
-
     } else if (status == DL_INVALID) {
         dl_warn(&fit->warnings, "roles_not_used", "%s %s", error->detail, FALLBACK);
         status = DL_OK;
     }
-    dl_tensors_release(&latent.tensors);
-    dl_warnings_release(&latent.warnings);
+    dl_fit_release(&latent);
     return status;
 }
 
@@ -61,4 +61,4 @@ static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, s
     return dl_method_aipw.fit(result, study, run, error);
 }
 
-const struct dl_method dl_method_auto = {.name = "auto", .fit = fit};
+const struct dl_method dl_method_auto = {.name = "auto", .takes_design = true, .fit = fit};

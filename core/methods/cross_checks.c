@@ -3,7 +3,7 @@
 #include "core/learn/glm/fit.h"
 #include "core/math/linear.h"
 #include "core/math/statistics.h"
-#include "core/math/vector.h"
+
 #include "core/methods/crossfit.h"
 #include "core/methods/doubly_robust.h"
 
@@ -11,17 +11,26 @@
 
 enum { MOST_ROWS = 20000, MOST_INPUTS = 100, FOLDS = 2 };
 
-/* With constant predictions, the doubly robust estimate is the difference of the arms' means. */
 static enum dl_status raw_difference(struct dl_estimate *estimate, struct dl_arena *arena,
                                      const struct dl_study *study, struct dl_error *error) {
-    float *halves = dl_arena_array(arena, study->rows, sizeof *halves);
     double *influence = dl_arena_array(arena, study->rows, sizeof *influence);
-    if (arena->failed) {
+    if (!influence) {
         return dl_fail_memory(error);
     }
-    dl_fill(halves, 0.5F, study->rows);
-    struct dl_nuisances constants = {study->rows, {halves, halves}, halves};
-    return dl_doubly_robust(estimate, influence, &constants, DL_EVERYONE, study, error);
+    double sums[2] = {0, 0};
+    double totals[2] = {0, 0};
+    for (size_t row = 0; row < study->rows; row++) {
+        sums[study->arm[row]] += dl_study_weight(study, row) * study->outcome[row];
+        totals[study->arm[row]] += dl_study_weight(study, row);
+    }
+    double means[2] = {sums[0] / totals[0], sums[1] / totals[1]};
+    for (size_t row = 0; row < study->rows; row++) {
+        size_t arm = study->arm[row];
+        influence[row] = (arm ? 1 : -1) * dl_study_weight(study, row) *
+                         (study->outcome[row] - means[arm]) / totals[arm];
+    }
+    *estimate = dl_estimate_of_influence(means[1] - means[0], influence, study);
+    return DL_OK;
 }
 
 static enum dl_status adjust(struct dl_estimate *estimate, struct dl_warnings *warnings,
@@ -41,7 +50,13 @@ static enum dl_status adjust(struct dl_estimate *estimate, struct dl_warnings *w
     float *const *outcomes = crossfit.held_out[DL_OUTCOME].means[DL_SPLINES];
     struct dl_nuisances nuisances = {
         rows, {outcomes[0], outcomes[1]}, crossfit.held_out[DL_TREATMENT].means[DL_SPLINES][0]};
-    return dl_adjusted_effect(estimate, warnings, &nuisances, study, error);
+    struct dl_scores scores;
+    enum dl_status status = dl_scores_create(&scores, &nuisances, study, error);
+    if (status == DL_OK) {
+        *estimate = dl_adjusted_effect(warnings, &scores, study);
+    }
+    dl_scores_release(&scores);
+    return status;
 }
 
 static bool is_proxy(const struct dl_study *study, int32_t feature) {
@@ -121,17 +136,16 @@ static enum dl_status proximal(struct dl_estimate *estimate, struct dl_arena *ar
     }
     struct dl_study part = *study;
     part.rows = rows;
-    return arena->failed ? dl_fail_memory(error)
-                         : dl_estimate_of_influence(estimate, second.terms[1].coefficient,
-                                                    influence, &part, error);
+    *estimate = dl_estimate_of_influence(second.terms[1].coefficient, influence, &part);
+    return arena->failed ? dl_fail_memory(error) : DL_OK;
 }
 
-/* Enough rows to hold some of a rare arm. Clusters are numbered over all the rows, so take all. */
+/* Enough rows to hold some of a rare arm. */
 static size_t rows_to_check(const struct dl_study *study) {
     size_t counts[2] = {0, 0};
     size_t rows = 0;
     while (rows < study->rows &&
-           (study->cluster || rows < MOST_ROWS || dl_min(counts[0], counts[1]) < MOST_ROWS / 100)) {
+           (rows < MOST_ROWS || dl_min(counts[0], counts[1]) < MOST_ROWS / 100)) {
         counts[study->arm[rows++]]++;
     }
     return rows;

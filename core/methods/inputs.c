@@ -51,9 +51,11 @@ enum dl_status dl_inputs_create(struct dl_inputs *inputs, struct dl_arena *arena
                                  left_out, most);
     struct dl_frame frame = dl_frame_of_rows(arena, study->features, rows,
                                              study->schema.feature_count, inputs->features, width);
-    inputs->samples[DL_TREATMENT] = (struct dl_sample){frame, arm, study->weight, true, stop};
-    frame.arm = arm;
-    inputs->samples[DL_OUTCOME] = (struct dl_sample){
-        frame, study->outcome, study->weight, study->schema.outcome.kind == DL_FIELD_BINARY, stop};
+    struct dl_sample sample = {frame, arm, study->weight, true, stop, study->excess_variance};
+    inputs->samples[DL_TREATMENT] = sample;
+    sample.frame.arm = arm;
+    sample.target = study->outcome;
+    sample.is_binary = study->schema.outcome.kind == DL_FIELD_BINARY;
+    inputs->samples[DL_OUTCOME] = sample;
     return arena->failed ? dl_fail_memory(error) : DL_OK;
 }

@@ -13,3 +13,9 @@ const struct dl_method *dl_method_find(const char *name) {
     }
     return *method;
 }
+
+void dl_fit_release(struct dl_fit *fit) {
+    dl_tensors_release(&fit->tensors);
+    dl_scores_release(&fit->scores);
+    dl_warnings_release(&fit->warnings);
+}

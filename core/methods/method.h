@@ -5,8 +5,8 @@
 #ifndef DL_METHODS_METHOD_H
 #define DL_METHODS_METHOD_H
 
-#include "core/methods/estimate.h"
 #include "core/methods/run.h"
+#include "core/methods/scores.h"
 
 enum { DL_MAX_OPTIONS = 16 };
 
@@ -20,15 +20,18 @@ struct dl_option {
     const char *help;
 };
 
-/* Starts zeroed, and its owner releases the tensors and the warnings. */
+/* Starts zeroed, and its owner releases it. */
 struct dl_fit {
     const struct dl_method *method; /* the one asked for; it may hand the fit to another */
     struct dl_tensors tensors;
     struct dl_estimate ate;
+    struct dl_scores scores; /* with forecasts; a method that leaves these empty has no reports */
     struct dl_cross_checks cross_checks;
     struct dl_warnings warnings;
     double options[DL_MAX_OPTIONS]; /* as given; the method fills in those left to it */
 };
+
+void dl_fit_release(struct dl_fit *fit);
 
 struct dl_method {
     const char *name;

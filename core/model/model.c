@@ -9,10 +9,10 @@ static const struct dl_file_kind CHECKPOINT = {"dlrce", 1};
 
 enum dl_status dl_model_write(struct dl_buffer *checkpoint, const struct dl_model *model,
                               struct dl_error *error) {
-    json_t *json =
-        json_pack("{so so so}", "settings", dl_settings_to_json(&model->settings), "schema",
-                  dl_schema_to_json(&model->schema), "result", dl_result_to_json(&model->result));
-    char *description = json_dumps(json, JSON_COMPACT);
+    json_t *json = json_pack("{so so so}", "settings", dl_settings_to_json(&model->settings),
+                             "schema", dl_schema_to_json(&model->schema), "result",
+                             dl_result_to_json(&model->result, DL_AS_STORED));
+    char *description = dl_json_text(json);
     json_decref(json);
     enum dl_status status = description ? dl_safetensors_write(checkpoint, CHECKPOINT, description,
                                                                &model->tensors, error)
@@ -49,8 +49,11 @@ static enum dl_status open_predictor(struct dl_model *model, struct dl_error *er
         !dl_tensors_are_finite(&model->tensors)) {
         return dl_fail_damaged(error, "it holds impossible values");
     }
-    return model->result.method->open(&model->predictor, &model->arena, &model->schema,
-                                      &model->tensors, error);
+    bool failed =
+        model->result.method->open(&model->predictor, &model->arena, &model->schema,
+                                   &model->tensors, error) ||
+        dl_bands_open(&model->bands, &model->arena, &model->schema, &model->tensors, error);
+    return failed ? error->status : DL_OK;
 }
 
 enum dl_status dl_model_open(struct dl_model **model, struct dl_text checkpoint,

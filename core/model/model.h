@@ -1,11 +1,13 @@
 /* A fitted model, and the checkpoint file that holds it. Threads may share an open model.
  *
- * A checkpoint is a safetensors file (core/base/safetensors.h) with the method's tensors. Its
- * description is the JSON object {settings, schema, result}. It holds no row of the data. */
+ * A checkpoint is a safetensors file (core/base/safetensors.h) with the tensors of the method, of
+ * the bands and of the reports. Its description is the JSON object {settings, schema, result}. It
+ * holds no row of the data. */
 #ifndef DL_MODEL_MODEL_H
 #define DL_MODEL_MODEL_H
 
 #include "core/base/buffer.h"
+#include "core/model/bands.h"
 #include "core/model/result.h"
 #include "core/model/settings.h"
 
@@ -18,6 +20,7 @@ struct dl_model {
     struct dl_tensors tensors;
     struct dl_arena arena;
     const void *predictor; /* for result.method */
+    struct dl_bands bands;
 };
 
 enum dl_status dl_model_write(struct dl_buffer *checkpoint, const struct dl_model *model,

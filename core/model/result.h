@@ -13,8 +13,11 @@ struct dl_result {
     struct dl_warnings warnings;
 };
 
-/* The form that a checkpoint stores, with the method's assumptions. NULL without memory. */
-json_t *dl_result_to_json(const struct dl_result *result);
+/* In place of a level: DL_LEVEL, with what it takes to work out any other. */
+#define DL_AS_STORED 0.0
+
+/* With the method's assumptions, and intervals at that level. NULL without memory. */
+json_t *dl_result_to_json(const struct dl_result *result, double level);
 
 /* Fills a zeroed result from untrusted JSON. The caller releases its warnings even on failure. */
 enum dl_status dl_result_from_json(struct dl_result *result, json_t *json, struct dl_error *error);

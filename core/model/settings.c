@@ -159,6 +159,10 @@ enum field {
     TREATED_ABOVE,
     OUTCOME_ABOVE,
     ID_COLUMN,
+    WEIGHTS,
+    CLUSTER,
+    PLACEBO,
+    SUBSET,
     EXCLUDE,
     METHOD,
     SEED,
@@ -167,14 +171,16 @@ enum field {
 };
 
 static const char *const field_names[FIELD_COUNT] = {
-    "proxies",       "m_bias",        "confounders",   "treatment",     "outcome",
-    "treated_value", "outcome_value", "treated_above", "outcome_above", "id_column",
-    "exclude",       "method",        "seed",          "options"};
+    "proxies",       "m_bias",        "confounders",   "treatment", "outcome", "treated_value",
+    "outcome_value", "treated_above", "outcome_above", "id_column", "weights", "cluster",
+    "placebo",       "subset",        "exclude",       "method",    "seed",    "options"};
 
 static enum dl_status read_field(struct dl_settings *settings, const char *key, const json_t *json,
                                  struct dl_error *error) {
     const struct dl_option seed_option = {"seed", true,     DEFAULT_SEED,
                                           0,      MAX_SEED, "fixes the result"};
+    const struct dl_option subset_option = {"subset", false, 0,
+                                            0.01,     1,     "the share of rows to keep"};
     struct dl_roles *roles = &settings->roles;
     int field = dl_text_index(key, field_names, FIELD_COUNT);
     if (field < 0) {
@@ -204,6 +210,15 @@ static enum dl_status read_field(struct dl_settings *settings, const char *key, 
                    : fail_field(error, key, "a number");
     case ID_COLUMN:
         return read_name(&roles->id_column, &settings->arena, key, json, error);
+    case WEIGHTS:
+        return read_name(&roles->weights, &settings->arena, key, json, error);
+    case CLUSTER:
+        return read_name(&roles->cluster, &settings->arena, key, json, error);
+    case PLACEBO:
+        roles->is_placebo = json_is_true(json);
+        return json_is_boolean(json) ? DL_OK : fail_field(error, key, "true or false");
+    case SUBSET:
+        return read_number(&roles->subset, &subset_option, json, error);
     case EXCLUDE:
         return read_names(&settings->excluded, &settings->excluded_count, &settings->arena, key,
                           json, error);
@@ -299,8 +314,12 @@ json_t *dl_settings_to_json(const struct dl_settings *settings) {
     dl_json_set(&json, field_names[OUTCOME], json_string(roles->outcome));
     dl_json_set(&json, field_names[OUTCOME_VALUE], label_to_json(&roles->event.value));
     dl_json_set(&json, field_names[OUTCOME_ABOVE], label_to_json(&roles->event.above));
-    dl_json_set(&json, field_names[ID_COLUMN],
-                roles->id_column ? json_string(roles->id_column) : json_null());
+    dl_json_set(&json, field_names[ID_COLUMN], json_pack("s?", roles->id_column));
+    dl_json_set(&json, field_names[WEIGHTS], json_pack("s?", roles->weights));
+    dl_json_set(&json, field_names[CLUSTER], json_pack("s?", roles->cluster));
+    dl_json_set(&json, field_names[PLACEBO], json_boolean(roles->is_placebo));
+    dl_json_set(&json, field_names[SUBSET],
+                dl_json_number(roles->subset > 0 ? roles->subset : NAN));
     for (enum dl_role role = 0; role < DL_ROLE_COUNT; role++) {
         json_t *names = json_array();
         for (size_t i = 0; i < roles->covariate_count[role]; i++) {

@@ -13,37 +13,49 @@ struct scoring {
     const uint32_t *rank; /* of each data row of the file, among those that the study kept */
 };
 
-static struct dl_effect effect_of(const struct dl_model *model, const float outcomes[2], size_t row,
-                                  uint8_t flags) {
-    const struct dl_field *outcome = &model->schema.outcome;
-    return (struct dl_effect){(uint32_t)row + 1, flags,
-                              outcome->center + outcome->scale * outcomes[0],
-                              outcome->center + outcome->scale * outcomes[1]};
-}
-
-static enum dl_status score_block(size_t block, void *payload, struct dl_error *error) {
-    const struct scoring *scoring = payload;
-    const struct dl_model *model = scoring->model;
-    const struct dl_study *study = scoring->study;
-    size_t first = block * BLOCK_ROWS;
-    size_t count = dl_min(BLOCK_ROWS, study->rows - first);
+/* Sets all but the rows and flags of effects[count], for up to a block of features. */
+static enum dl_status predict(struct dl_effect *effects, const struct dl_model *model,
+                              const float *features, size_t count, struct dl_error *error) {
     float outcomes[BLOCK_ROWS][2];
-    if (dl_check_stop(scoring->host->stop, error) != DL_OK ||
-        model->result.method->predict(outcomes[0], model->predictor,
-                                      study->features + first * study->schema.feature_count, count,
-                                      error) != DL_OK) {
+    float bounds[BLOCK_ROWS][2];
+    if (model->result.method->predict(outcomes[0], model->predictor, features, count, error) ||
+        dl_bands_predict(bounds[0], &model->bands, &model->schema, features, outcomes[0], count,
+                         error)) {
         return error->status;
     }
+    double center = model->schema.outcome.center;
+    double scale = model->schema.outcome.scale;
     for (size_t i = 0; i < count; i++) {
-        uint32_t row = study->source_row[first + i];
-        scoring->effects[scoring->rank[row]] = effect_of(model, outcomes[i], row, 0);
+        effects[i] = (struct dl_effect){.untreated = center + scale * outcomes[i][0],
+                                        .treated = center + scale * outcomes[i][1],
+                                        .low = scale * bounds[i][0],
+                                        .high = scale * bounds[i][1]};
     }
     return DL_OK;
 }
 
-enum dl_status dl_effects_of_study(struct dl_effect *effects, const struct dl_model *model,
-                                   const struct dl_study *study, const struct dl_host *host,
-                                   struct dl_error *error) {
+static enum dl_status score_block(size_t block, void *payload, struct dl_error *error) {
+    const struct scoring *scoring = payload;
+    const struct dl_study *study = scoring->study;
+    size_t first = block * BLOCK_ROWS;
+    size_t count = dl_min(BLOCK_ROWS, study->rows - first);
+    struct dl_effect effects[BLOCK_ROWS];
+    if (dl_check_stop(scoring->host->stop, error) ||
+        predict(effects, scoring->model, study->features + first * study->schema.feature_count,
+                count, error)) {
+        return error->status;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t row = study->source_row[first + i];
+        effects[i].row = row + 1;
+        scoring->effects[scoring->rank[row]] = effects[i];
+    }
+    return DL_OK;
+}
+
+enum dl_status dl_effects_of_study(struct dl_effect *effects, struct dl_scores *scores,
+                                   const struct dl_model *model, const struct dl_study *study,
+                                   const struct dl_host *host, struct dl_error *error) {
     uint32_t *rank = calloc(study->file_rows, sizeof *rank);
     if (!rank) {
         return dl_fail_memory(error);
@@ -59,6 +71,13 @@ enum dl_status dl_effects_of_study(struct dl_effect *effects, const struct dl_mo
     struct scoring scoring = {effects, model, study, host, rank};
     enum dl_status status = dl_parallel_for(host->cores, dl_groups(study->rows, BLOCK_ROWS),
                                             score_block, &scoring, error);
+    for (size_t i = 0; status == DL_OK && i < scores->count; i++) {
+        struct dl_score *score = &scores->rows[i];
+        score->row = study->source_row[score->row];
+        const struct dl_effect *effect = &effects[rank[score->row]];
+        score->effect =
+            (float)((effect->treated - effect->untreated) / model->schema.outcome.scale);
+    }
     free(rank);
     return status;
 }
@@ -72,13 +91,12 @@ enum dl_status dl_effects_of_table(struct dl_effect *effects, const struct dl_mo
     enum dl_status status = features ? DL_OK : dl_fail_memory(error);
     for (size_t done = 0; status == DL_OK && done < rows.count; done += block) {
         struct dl_span part = {rows.first + done, dl_min(block, rows.count - done)};
-        float outcomes[BLOCK_ROWS][2];
         uint8_t flags[BLOCK_ROWS] = {0};
         dl_schema_encode(features, flags, &model->schema, table->columns, part);
-        status = model->result.method->predict(outcomes[0], model->predictor, features, part.count,
-                                               error);
-        for (size_t i = 0; status == DL_OK && i < part.count; i++) {
-            effects[done + i] = effect_of(model, outcomes[i], part.first + i, flags[i]);
+        status = predict(effects + done, model, features, part.count, error);
+        for (size_t i = 0; i < part.count; i++) {
+            effects[done + i].row = (uint32_t)(part.first + i + 1);
+            effects[done + i].flags = flags[i];
         }
     }
     free(features);

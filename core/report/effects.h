@@ -10,13 +10,16 @@ struct dl_effect {
     uint32_t flags; /* enum dl_row_flag */
     double untreated;
     double treated;
+    double low; /* the effect's interval at DL_LEVEL, or NaN */
+    double high;
 };
 
-/* Fills effects[study->rows], in the order of the file that the study came from. Uses the host's
- * cores and obeys its stop flag. */
-enum dl_status dl_effects_of_study(struct dl_effect *effects, const struct dl_model *model,
-                                   const struct dl_study *study, const struct dl_host *host,
-                                   struct dl_error *error);
+/* Fills effects[study->rows], in the order of the file that the study came from. Gives the study's
+ * scores, if there are any, their effects and their rows in the file. Uses the host's cores and
+ * obeys its stop flag. */
+enum dl_status dl_effects_of_study(struct dl_effect *effects, struct dl_scores *scores,
+                                   const struct dl_model *model, const struct dl_study *study,
+                                   const struct dl_host *host, struct dl_error *error);
 
 /* Fills effects[rows.count] for those rows of a table that dl_schema_create_table made. */
 enum dl_status dl_effects_of_table(struct dl_effect *effects, const struct dl_model *model,

@@ -4,6 +4,9 @@
 
 #include <stdlib.h>
 
+static const char WEIGHTS[] = "weights";
+static const char CLUSTER[] = "cluster";
+
 enum dl_status dl_part_blame(const struct dl_part *part, struct dl_error *error) {
     if (part->role != DL_ROLE_COUNT) {
         dl_error_at_index(error, part->index);
@@ -28,7 +31,7 @@ static enum dl_status add_part(struct dl_part *parts, size_t *count, struct dl_p
             return dl_part_blame(&part, error);
         }
     }
-    if (part.column->type == DL_TYPE_TEXT) {
+    if (part.column->type == DL_TYPE_TEXT && part.key != CLUSTER && part.key != WEIGHTS) {
         dl_error_set(
             error, DL_INVALID, "too_many_categories",
             "Column \"%s\" is free text or an identifier: its %zu values are past the server's "
@@ -78,7 +81,12 @@ static enum dl_status find_parts(struct dl_part *parts, size_t *count, const str
         }
     }
     qsort(parts + DL_CAST_COVARIATES, *count - DL_CAST_COVARIATES, sizeof *parts, compare_parts);
-    return DL_OK;
+    struct dl_part weights = {.key = WEIGHTS, .role = DL_ROLE_COUNT};
+    struct dl_part cluster = {.key = CLUSTER, .role = DL_ROLE_COUNT};
+    bool failed =
+        (roles->weights && add_part(parts, count, weights, roles->weights, profile, error)) ||
+        (roles->cluster && add_part(parts, count, cluster, roles->cluster, profile, error));
+    return failed ? error->status : DL_OK;
 }
 
 static enum dl_status code_treatment(struct dl_cast *cast, struct dl_coding *coding,
@@ -141,7 +149,7 @@ static enum dl_status code_outcome(struct dl_cast *cast, struct dl_coding *codin
 enum dl_status dl_cast_load(struct dl_cast *cast, struct dl_roles *roles,
                             const struct dl_profile *profile, struct dl_source source,
                             struct dl_error *error) {
-    struct dl_table *table = &cast->table;
+    struct dl_table *table = &cast->all;
     size_t count = 0;
     if (find_parts(cast->parts, &count, roles, profile, error) != DL_OK) {
         return error->status;
@@ -163,6 +171,9 @@ enum dl_status dl_cast_load(struct dl_cast *cast, struct dl_roles *roles,
         return error->status;
     }
     dl_table_sort_levels(table);
+    cast->table = *table;
+    cast->cluster = roles->cluster ? &table->columns[--cast->table.column_count] : NULL;
+    cast->weights = roles->weights ? &table->columns[--cast->table.column_count] : NULL;
     if (code_treatment(cast, &roles->treated, error) != DL_OK) {
         return error->status;
     }

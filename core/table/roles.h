@@ -31,7 +31,11 @@ struct dl_roles {
     struct dl_coding event; /* of the outcome */
     const char **covariates[DL_ROLE_COUNT];
     size_t covariate_count[DL_ROLE_COUNT];
-    const char *id_column; /* may be NULL */
+    const char *id_column; /* these three may be NULL */
+    const char *weights;
+    const char *cluster;
+    bool is_placebo; /* the treatment is to be shuffled */
+    double subset;   /* the share of the rows or clusters to keep, or 0 for all */
 };
 
 #endif

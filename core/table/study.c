@@ -2,10 +2,13 @@
 
 #include "core/math/random.h"
 #include "core/table/binary.h"
+#include "core/table/design.h"
 #include "core/table/screen.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+static const uint64_t BRANCH_SUBSET = 3ULL << 32;
 
 /* Carries the outcome along, since it settles most comparisons without a visit to the table. */
 struct sort_item {
@@ -28,9 +31,17 @@ static int compare_rows(const void *left, const void *right, void *payload) {
     return order ? order : compare_values(a->row, b->row);
 }
 
-/* Drops the rows that lack a treatment or an outcome, and puts the rest in the study's order. */
-static enum dl_status choose_rows(struct dl_study *study, struct dl_table *table, uint64_t seed,
-                                  struct dl_error *error) {
+static bool is_usable(const struct dl_cast *cast, size_t row) {
+    return !isnan(cast->all.columns[DL_CAST_OUTCOME].values[row]) &&
+           !isnan(cast->all.columns[DL_CAST_TREATMENT].values[row]) &&
+           !(cast->weights && isnan(cast->weights->values[row])) &&
+           !(cast->cluster && isnan(cast->cluster->values[row]));
+}
+
+/* Lists the rows that can be used, sorted by their values. */
+static enum dl_status sort_rows(struct dl_study *study, struct dl_cast *cast,
+                                struct dl_error *error) {
+    struct dl_table *table = &cast->all;
     study->file_rows = table->rows;
     struct sort_item *items = reallocarray(NULL, table->rows, sizeof *items);
     study->source_row = dl_arena_array(&study->arena, table->rows, sizeof *study->source_row);
@@ -38,12 +49,10 @@ static enum dl_status choose_rows(struct dl_study *study, struct dl_table *table
         free(items);
         return dl_fail_memory(error);
     }
-    const double *outcome = table->columns[DL_CAST_OUTCOME].values;
-    const double *treatment = table->columns[DL_CAST_TREATMENT].values;
     for (uint32_t row = 0; row < table->rows; row++) {
-        if (!isnan(outcome[row]) && !isnan(treatment[row])) {
-            items[study->rows++] = (struct sort_item){outcome[row], row};
-            study->treated_rows += treatment[row] == 1;
+        if (is_usable(cast, row)) {
+            items[study->rows++] =
+                (struct sort_item){table->columns[DL_CAST_OUTCOME].values[row], row};
         }
     }
     qsort_r(items, study->rows, sizeof *items, compare_rows, table);
@@ -51,16 +60,67 @@ static enum dl_status choose_rows(struct dl_study *study, struct dl_table *table
         study->source_row[i] = items[i].row;
     }
     free(items);
-    struct dl_random random = dl_random_seed(seed);
-    dl_random_shuffle(&random, study->source_row, study->rows);
-
     if (study->rows < table->rows) {
         dl_warn(&study->warnings, "rows_dropped",
-                "%zu of %zu rows have no treatment or no outcome, and were left out. The result "
-                "describes the rest.",
-                table->rows - study->rows, table->rows);
+                "%zu of %zu rows have %s%sno treatment or no outcome, and were left out. The "
+                "result describes the rest.",
+                table->rows - study->rows, table->rows, cast->weights ? "no weight above 0, " : "",
+                cast->cluster ? "no cluster, " : "");
     }
-    return dl_table_select(table, study->source_row, study->rows, error);
+    return DL_OK;
+}
+
+/* Keeps that share of the shuffled rows, or about that share of the clusters. */
+static void take_subset(struct dl_study *study, const struct dl_cast *cast, double share,
+                        uint64_t seed) {
+    size_t kept = cast->cluster ? 0 : (size_t)rint(share * (double)study->rows);
+    for (size_t i = 0; cast->cluster && i < study->rows; i++) {
+        uint64_t rank = (uint64_t)cast->cluster->values[study->source_row[i]];
+        struct dl_random random = dl_random_fork(dl_random_seed(seed), BRANCH_SUBSET + rank);
+        study->source_row[kept] = study->source_row[i];
+        kept += dl_random_uniform(&random) < share;
+    }
+    dl_warn(&study->warnings, "subset", "This fit used a random %zu of the %zu usable rows.", kept,
+            study->rows);
+    study->rows = kept;
+}
+
+static void shuffle_treatment(struct dl_study *study, double *treatment, struct dl_random *random) {
+    for (size_t left = study->rows; left > 1; left--) {
+        size_t other = dl_random_below(random, (uint32_t)left);
+        double kept = treatment[other];
+        treatment[other] = treatment[left - 1];
+        treatment[left - 1] = kept;
+    }
+    dl_warn(&study->warnings, "placebo",
+            "The treatment was shuffled among the rows, so its true effect here is 0. This is a "
+            "check of the method, and no estimate of the real effect.");
+}
+
+/* Leaves the cast with just the study's rows, in its order. */
+static enum dl_status choose_rows(struct dl_study *study, struct dl_cast *cast,
+                                  const struct dl_roles *roles, uint64_t seed,
+                                  struct dl_error *error) {
+    if (sort_rows(study, cast, error) != DL_OK) {
+        return error->status;
+    }
+    struct dl_random random = dl_random_seed(seed);
+    dl_random_shuffle(&random, study->source_row, study->rows);
+    if (roles->subset > 0) {
+        take_subset(study, cast, roles->subset, seed);
+    }
+    if (dl_table_select(&cast->all, study->source_row, study->rows, error) != DL_OK) {
+        return error->status;
+    }
+    cast->table.rows = study->rows;
+    double *treatment = cast->table.columns[DL_CAST_TREATMENT].values;
+    if (roles->is_placebo) {
+        shuffle_treatment(study, treatment, &random);
+    }
+    for (size_t row = 0; row < study->rows; row++) {
+        study->treated_rows += treatment[row] == 1;
+    }
+    return DL_OK;
 }
 
 static enum dl_status require_contrast(const struct dl_study *study, const struct dl_table *table,
@@ -156,10 +216,20 @@ enum dl_status dl_study_create(struct dl_study *study, struct dl_roles *roles, u
                                struct dl_error *error) {
     struct dl_cast cast = {0};
     bool failed = dl_cast_load(&cast, roles, profile, source, error) ||
-                  choose_rows(study, &cast.table, seed, error) ||
-                  require_contrast(study, &cast.table, error) || encode(study, &cast, error);
-    dl_table_release(&cast.table);
+                  dl_design_prepare(&cast, error) ||
+                  choose_rows(study, &cast, roles, seed, error) ||
+                  require_contrast(study, &cast.table, error) || encode(study, &cast, error) ||
+                  dl_design_apply(study, &cast, error);
+    dl_table_release(&cast.all);
     return failed ? error->status : DL_OK;
+}
+
+void dl_study_gather(float *features, const struct dl_study *study, const uint32_t *rows,
+                     size_t count) {
+    size_t width = study->schema.feature_count;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(features + i * width, study->features + rows[i] * width, width * sizeof *features);
+    }
 }
 
 void dl_study_release(struct dl_study *study) {

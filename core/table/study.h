@@ -13,17 +13,26 @@ struct dl_study {
     struct dl_arena arena;
     struct dl_schema schema;
     size_t file_rows;
-    size_t rows; /* those with both a treatment and an outcome */
+    size_t rows; /* those with a treatment, an outcome, and any weight and cluster */
     size_t treated_rows;
     float *features;      /* [rows][schema.feature_count] */
     uint8_t *arm;         /* [rows]; 1 if treated */
     float *outcome;       /* [rows]; encoded as schema.outcome says */
     uint32_t *source_row; /* [rows]; its place among the file's data rows, from 0 */
-    /* NULL unless a caller lends them, which it may only for a method that takes_design. */
+    /* NULL unless the roles name them, which they may only for a method that takes_design. */
     const float *weight;     /* [rows], averaging 1 */
-    const uint32_t *cluster; /* [rows], numbered below `rows` */
+    const uint32_t *cluster; /* [rows], numbered from 0 in the order that they first appear */
+    double excess_variance;  /* the variance of the weights */
     struct dl_warnings warnings;
 };
+
+static inline double dl_study_weight(const struct dl_study *study, size_t row) {
+    return study->weight ? study->weight[row] : 1;
+}
+
+/* Copies the features of rows[count] into features[count][feature_count]. */
+void dl_study_gather(float *features, const struct dl_study *study, const uint32_t *rows,
+                     size_t count);
 
 /* Fills a zeroed study from the file in `source`, or says why the question cannot be answered from
  * it, with a pointer to the field of the job. Fills in the labels that `roles` leaves absent. The

@@ -2,9 +2,14 @@
 
 static bool has_a_part(const struct dl_settings *settings, const char *name) {
     const struct dl_roles *roles = &settings->roles;
-    const char *const singles[] = {roles->treatment, roles->outcome, roles->id_column};
-    return dl_text_index(name, singles, roles->id_column ? 3 : 2) >= 0 ||
-           dl_text_index(name, settings->excluded, settings->excluded_count) >= 0 ||
+    const char *const singles[] = {roles->treatment, roles->outcome, roles->id_column,
+                                   roles->weights, roles->cluster};
+    for (size_t i = 0; i < DL_COUNT(singles); i++) {
+        if (singles[i] && strcmp(singles[i], name) == 0) {
+            return true;
+        }
+    }
+    return dl_text_index(name, settings->excluded, settings->excluded_count) >= 0 ||
            dl_text_index(name, roles->covariates[DL_ROLE_PROXY],
                          roles->covariate_count[DL_ROLE_PROXY]) >= 0 ||
            dl_text_index(name, roles->covariates[DL_ROLE_M_BIAS],

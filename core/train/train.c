@@ -2,24 +2,33 @@
 
 #include "core/methods/cross_checks.h"
 #include "core/model/model.h"
+#include "core/report/kept.h"
 #include "core/train/leaks.h"
 #include "core/train/rest.h"
 
 #include <math.h>
 
-/* Of the progress bar. The cross-checks take the rest. */
-static const double METHOD_SHARE = 0.97;
+/* Of the progress bar. The cross-checks and the reports take the rest. */
+static const double METHOD_SHARE = 0.95;
 
 enum dl_status dl_train_prepare(struct dl_study *study, struct dl_settings *settings,
                                 const struct dl_profile *profile, struct dl_source source,
                                 struct dl_error *error) {
+    const struct dl_method *method = settings->method;
+    if ((settings->roles.weights || settings->roles.cluster) && !method->takes_design) {
+        dl_error_set(
+            error, DL_INVALID, "design_not_supported",
+            "The method %s cannot honour weights or clusters. The default method, auto, can.",
+            method->name);
+        return dl_error_at_key(error, settings->roles.weights ? "weights" : "cluster");
+    }
     if (dl_resolve_rest(settings, &study->warnings, profile, error) ||
         dl_study_create(study, &settings->roles, (uint64_t)settings->seed, profile, source,
                         error) ||
         dl_find_leaks(study, error)) {
         return error->status;
     }
-    const struct dl_method *method = settings->method;
+
     if (settings->has_options_of) {
         dl_warn(&study->warnings, "options_ignored",
                 "The method %s takes no options, so those given were ignored. To use them, set "
@@ -55,13 +64,9 @@ static enum dl_status write_checkpoint(struct dl_buffer *checkpoint, const struc
     return dl_model_write(checkpoint, &model, error);
 }
 
-enum dl_status dl_train(struct dl_buffer *checkpoint, const struct dl_study *study,
-                        const struct dl_settings *settings, const struct dl_host *host,
-                        struct dl_error *error) {
-    if ((study->weight || study->cluster) && !settings->method->takes_design) {
-        return DL_FAIL(error, DL_INVALID, "design_not_supported",
-                       "The method %s cannot honour weights or clusters.", settings->method->name);
-    }
+enum dl_status dl_train(struct dl_buffer *checkpoint, struct dl_scores *scores,
+                        const struct dl_study *study, const struct dl_settings *settings,
+                        const struct dl_host *host, struct dl_error *error) {
     struct dl_fit fit = {.method = settings->method};
     memcpy(fit.options, settings->options, sizeof fit.options);
     dl_warnings_copy(&fit.warnings, &study->warnings);
@@ -73,13 +78,19 @@ enum dl_status dl_train(struct dl_buffer *checkpoint, const struct dl_study *stu
         dl_run_begin_part(&run, 1);
         status = dl_cross_check(&fit, study, &run, error);
     }
+    if (status == DL_OK && isfinite(fit.ate.value) && dl_tensors_are_finite(&fit.tensors)) {
+        status = dl_reports_keep(&fit, study, host, error);
+    }
     if (status == DL_STOPPED) {
         dl_run_save(&run);
     } else if (status == DL_OK) {
         status = write_checkpoint(checkpoint, study, settings, &fit, error);
     }
     dl_run_release(&run);
-    dl_tensors_release(&fit.tensors);
-    dl_warnings_release(&fit.warnings);
+    if (status == DL_OK && scores) {
+        *scores = fit.scores;
+        fit.scores = (struct dl_scores){0};
+    }
+    dl_fit_release(&fit);
     return status;
 }

@@ -11,10 +11,11 @@ enum dl_status dl_train_prepare(struct dl_study *study, struct dl_settings *sett
                                 const struct dl_profile *profile, struct dl_source source,
                                 struct dl_error *error);
 
-/* Fits the method and appends its checkpoint to `checkpoint`. If the host stops the fit, it is
- * handed a last snapshot, and the status is DL_STOPPED. */
-enum dl_status dl_train(struct dl_buffer *checkpoint, const struct dl_study *study,
-                        const struct dl_settings *settings, const struct dl_host *host,
-                        struct dl_error *error);
+/* Fits the method and appends its checkpoint to `checkpoint`. On success `scores`, unless it is
+ * NULL, gets the rows' scores, which the caller releases. If the host stops the fit, it is handed a
+ * last snapshot, and the status is DL_STOPPED. */
+enum dl_status dl_train(struct dl_buffer *checkpoint, struct dl_scores *scores,
+                        const struct dl_study *study, const struct dl_settings *settings,
+                        const struct dl_host *host, struct dl_error *error);
 
 #endif

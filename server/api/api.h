@@ -6,6 +6,7 @@
 #include "server/api/model_cache.h"
 #include "server/http/server.h"
 #include "server/jobs/pool.h"
+#include "server/store/jobs.h"
 
 /* Every request's context. Set before the server listens, and constant from then on. */
 struct api {
@@ -19,7 +20,7 @@ struct api {
     size_t memory_budget; /* bytes, for all running jobs together */
 };
 
-enum { API_MAX_ROUTES = 48 };
+enum { API_MAX_ROUTES = 64 };
 
 /* Fills routes[API_MAX_ROUTES], and returns how many there are. */
 size_t api_routes(struct http_route *routes, size_t max_upload_bytes);
@@ -35,6 +36,11 @@ void api_jobs_withdrawn(const struct api *api);
  * absent. */
 enum dl_status api_blame_dataset_id(struct dl_error *error);
 
+/* Checks a job against its dataset, queues it unless it `only_validates`, and replies. The draft
+ * needs neither settings nor warnings. */
+enum dl_status api_submit_job(struct http_request *request, struct job_draft draft,
+                              json_t *settings, bool only_validates, struct dl_error *error);
+
 http_handler datasets_receive, datasets_create, datasets_list, datasets_get, datasets_delete;
 http_handler datasets_rows, datasets_source;
 http_handler jobs_create, jobs_list, jobs_get, jobs_cancel, jobs_delete;
@@ -42,6 +48,11 @@ http_handler events_list;
 http_handler models_import, models_list, models_get, models_ate, models_checkpoint, models_delete;
 http_handler cate_list;
 http_handler predict_rows;
+http_handler refits_create, refits_list;
+http_handler reports_subgroups, reports_projection, reports_importance, reports_calibration,
+    reports_quantiles, reports_rate, reports_qini, reports_policy, reports_policy_value,
+    reports_diagnostics, reports_overlap, reports_balance, reports_learners, reports_loadings,
+    reports_sensitivity, reports_benchmarks;
 http_handler service_health, service_ready, service_metrics, service_contract;
 
 #endif

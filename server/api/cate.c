@@ -1,74 +1,80 @@
-/* /v1/models/{id}/cate: the stored per-row effects, streamed a chunk at a time. */
+/* /v1/models/{id}/cate: the stored per-row effects, streamed a part at a time. */
 #include "core/table/limits.h"
 #include "server/api/api.h"
+#include "server/api/effect_sort.h"
 #include "server/api/query.h"
 #include "server/api/rows.h"
 
-enum { DEFAULT_PAGE = 1000 };
+enum { DEFAULT_PAGE = 1000, ROWS_PER_PART = 8192 };
 
 struct listing {
-    struct blob_reader reader;
-    struct blob_reader ids;
+    struct effect_scan scan;
+    struct sorted_effects sorted;
+    bool is_sorted;
     struct row_writer writer;
-    size_t after; /* the last row that the client has */
-    size_t last_row;
     size_t limit;
 };
 
 static void release_listing(void *state) {
     struct listing *listing = state;
-    dl_buffer_release(&listing->reader.chunk);
-    dl_buffer_release(&listing->ids.chunk);
+    effect_scan_release(&listing->scan);
+    sorted_effects_release(&listing->sorted);
 }
 
 static struct listing *listing_of(struct http_request *request) {
     return http_state(request, sizeof(struct listing), release_listing);
 }
 
-static bool wants_more(const struct listing *listing) {
-    return listing->after < listing->last_row && listing->writer.rows < listing->limit;
+static enum dl_status send_rows(struct http_request *request, struct dl_error *error) {
+    struct listing *listing = listing_of(request);
+    struct row_writer *writer = &listing->writer;
+    for (size_t i = 0; i < ROWS_PER_PART; i++) {
+        struct scanned next;
+        if (listing->is_sorted) {
+            next = sorted_effects_next(&listing->sorted);
+        } else if (effect_scan_next(&next, &listing->scan, error) != DL_OK) {
+            return error->status;
+        }
+        if (!next.effect || writer->rows == listing->limit) {
+            rows_end(writer, next.effect != NULL);
+            return http_reply(request, 200, rows_content_type(writer), error);
+        }
+        rows_effect(writer, next.effect);
+        if (listing->scan.ids.db) {
+            rows_text(writer, next.id);
+        }
+    }
+    return http_stream(request, rows_content_type(writer), send_rows, error);
 }
 
-static enum dl_status write_chunk(struct listing *listing, struct dl_error *error) {
-    bool has_ids = listing->ids.db != NULL;
-    if (blob_read(&listing->reader, error) || (has_ids && blob_read(&listing->ids, error))) {
-        return error->status;
+static enum dl_status read_order(struct effect_order *order, const struct http_request *request,
+                                 struct dl_error *error) {
+    static const char *const keys[EFFECT_KEY_COUNT] = {EFFECT_COLUMNS};
+    const char *sort = http_parameter(request, "sort");
+    order->descends = sort && *sort == '-';
+    int key = sort ? dl_text_index(sort + order->descends, keys, EFFECT_KEY_COUNT) : BY_ROW;
+    if (key < 0) {
+        return DL_FAIL(error, DL_INVALID, "invalid_parameter",
+                       "sort must be row, cate, y0, y1, ci_low or ci_high. A minus sign, as in "
+                       "sort=-cate, puts the highest first.");
     }
-    const struct dl_buffer *chunk = &listing->reader.chunk;
-    const char *id = listing->ids.chunk.bytes;
-    if (chunk->size == 0 || (has_ids && listing->ids.chunk.size == 0)) {
-        return DL_FAIL(error, DL_NOT_FOUND, "not_found", "The model's rows were just deleted.");
-    }
-    const struct dl_effect *effects = (const struct dl_effect *)chunk->bytes;
-    for (size_t i = 0; i < chunk->size / sizeof *effects && wants_more(listing); i++) {
-        if (effects[i].row > listing->after) {
-            rows_effect(&listing->writer, &effects[i]);
-            listing->after = effects[i].row;
-            if (has_ids) {
-                rows_text(&listing->writer, *id ? id : NULL);
-            }
-        }
-        id = has_ids ? id + strlen(id) + 1 : NULL;
-    }
+    order->key = (enum effect_key)key;
     return DL_OK;
 }
 
-static enum dl_status send_rows(struct http_request *request, struct dl_error *error) {
-    struct listing *listing = listing_of(request);
-    const char *content_type = rows_content_type(&listing->writer);
-    if (wants_more(listing) && write_chunk(listing, error) != DL_OK) {
-        return error->status;
-    }
-    if (wants_more(listing)) {
-        return http_stream(request, content_type, send_rows, error);
-    }
-    rows_end(&listing->writer, listing->after < listing->last_row);
-    return http_reply(request, 200, content_type, error);
+static enum dl_status read_filter(struct effect_filter *filter, const struct http_request *request,
+                                  struct dl_error *error) {
+    *filter = effect_filter_none();
+    bool failed = query_real(&filter->min_cate, request, "min_cate", error) ||
+                  query_real(&filter->max_cate, request, "max_cate", error) ||
+                  query_real(&filter->min_ci_low, request, "min_ci_low", error) ||
+                  query_real(&filter->max_ci_high, request, "max_ci_high", error);
+    return failed ? error->status : DL_OK;
 }
 
 enum dl_status cate_list(struct http_request *request, struct dl_error *error) {
-    static const char *const columns[] = {"row", "cate", "y0", "y1", NULL};
-    static const char *const with_id[] = {"row", "cate", "y0", "y1", "id", NULL};
+    static const char *const columns[] = {EFFECT_COLUMNS, NULL};
+    static const char *const with_id[] = {EFFECT_COLUMNS, "id", NULL};
     struct listing *listing = listing_of(request);
     bool csv = false;
     if (!listing) {
@@ -77,14 +83,23 @@ enum dl_status cate_list(struct http_request *request, struct dl_error *error) {
     if (query_wants_csv(&csv, request, error) != DL_OK) {
         return error->status;
     }
+    struct effect_scan *scan = &listing->scan;
+    struct effect_order order;
+    size_t after = 0;
     listing->limit = csv ? DL_MAX_ROWS : DEFAULT_PAGE;
     if (query_count(&listing->limit, request, "limit", 1, DL_MAX_ROWS, error) ||
-        query_count(&listing->after, request, "after", 0, UINT32_MAX, error) ||
-        model_open_effects(&listing->reader, &listing->ids, &listing->last_row, api_of(request)->db,
-                           http_path_id(request), error)) {
+        query_count(&after, request, "after", 0, UINT32_MAX, error) ||
+        read_order(&order, request, error) || read_filter(&scan->filter, request, error) ||
+        effect_scan_open(scan, api_of(request)->db, http_path_id(request), error)) {
         return error->status;
     }
-    listing->reader.position = listing->ids.position = (int64_t)listing->after;
-    listing->writer = rows_begin(http_output(request), csv, listing->ids.db ? with_id : columns);
+    listing->is_sorted = order.key != BY_ROW || order.descends;
+    if (!listing->is_sorted) {
+        effect_scan_seek(scan, after);
+    } else if (sorted_effects_fill(&listing->sorted, scan, order, after, listing->limit + 1,
+                                   error)) {
+        return error->status;
+    }
+    listing->writer = rows_begin(http_output(request), csv, scan->ids.db ? with_id : columns);
     return send_rows(request, error);
 }

@@ -7,6 +7,7 @@
 #include "server/jobs/prepare.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* Under the minute after which proxies commonly give up. */
 static const double MAX_WAIT_SECONDS = 50;
@@ -37,9 +38,34 @@ static json_t *preview_of(const struct prepared_job *prepared, const char *name,
     return json;
 }
 
+static enum dl_status reply_queued(struct http_request *request, json_t *job,
+                                   struct dl_error *error) {
+    pool_nudge(api_of(request)->pool);
+    http_set_header(request, "Location", "/v1/jobs/%s", db_string_of(job, "id"));
+    return http_reply_json(request, 202, job, error);
+}
+
+enum dl_status api_submit_job(struct http_request *request, struct job_draft draft,
+                              json_t *settings, bool only_validates, struct dl_error *error) {
+    struct db *db = api_of(request)->db;
+    struct prepared_job prepared = {0};
+    json_t *job = NULL;
+    draft.settings = &prepared.settings;
+    draft.warnings = &prepared.study.warnings;
+    enum dl_status status = job_prepare(&prepared, db, draft.dataset_id, settings, error);
+    if (status == DL_OK && only_validates) {
+        status = http_reply_json(request, 200, preview_of(&prepared, draft.name, draft.dataset_id),
+                                 error);
+    } else if (status == DL_OK && (status = job_create(&job, db, &draft, error)) == DL_OK) {
+        status = reply_queued(request, job, error);
+    }
+    prepared_job_release(&prepared);
+    return status == DL_OK ? DL_OK : api_blame_dataset_id(error);
+}
+
 /* `settings` is a copy of `body`, which loses the fields that are about the job, not the fit. */
-static enum dl_status submit(json_t **job, const struct api *api, const json_t *body,
-                             json_t *settings, struct dl_error *error) {
+static enum dl_status submit(struct http_request *request, const json_t *body, json_t *settings,
+                             struct dl_error *error) {
     const json_t *validate_only = json_object_get(body, "validate_only");
     if (validate_only && !json_is_boolean(validate_only) && !json_is_null(validate_only)) {
         dl_error_set(error, DL_INVALID, "invalid_field", "validate_only must be true or false.");
@@ -57,43 +83,42 @@ static enum dl_status submit(json_t **job, const struct api *api, const json_t *
     if (check_model_name(is_other_type ? "" : name, error) != DL_OK) {
         return dl_error_at_key(error, "name");
     }
+    if (name && json_is_true(json_object_get(body, "placebo"))) {
+        dl_error_set(
+            error, DL_INVALID, "invalid_field",
+            "A placebo cannot have a name, or dashboards would take it for the real effect.");
+        return dl_error_at_key(error, "name");
+    }
     json_object_del(settings, "dataset_id");
     json_object_del(settings, "name");
     json_object_del(settings, "validate_only");
 
-    struct prepared_job prepared = {0};
-    enum dl_status status = job_prepare(&prepared, api->db, dataset_id, settings, error);
-    if (status == DL_OK && json_is_true(validate_only)) {
-        *job = preview_of(&prepared, name, dataset_id);
-    } else if (status == DL_OK) {
-        status = job_create(job, api->db, name, dataset_id, &prepared.settings,
-                            &prepared.study.warnings, error);
+    enum dl_status status =
+        api_submit_job(request, (struct job_draft){.name = name, .dataset_id = dataset_id},
+                       settings, json_is_true(validate_only), error);
+    if (status != DL_OK && strcmp(error->code, "unknown_field") == 0 &&
+        !strchr(error->pointer + 1, '/')) {
+        size_t size = strlen(error->detail);
+        snprintf(error->detail + size, sizeof error->detail - size,
+                 " A job also takes dataset_id, name and validate_only.");
     }
-    prepared_job_release(&prepared);
-    return status == DL_OK ? DL_OK : api_blame_dataset_id(error);
+    return status;
 }
 
 enum dl_status jobs_create(struct http_request *request, struct dl_error *error) {
-    const struct api *api = api_of(request);
     json_t *body = NULL;
     if (dl_json_parse(&body, http_body(request), error) != DL_OK) {
         return error->status;
     }
-    json_t *job = NULL;
-    json_t *settings = json_copy(body);
+    json_t *settings = json_object();
+    if (json_is_object(body)) {
+        dl_json_merge(&settings, json_incref(body));
+    }
     enum dl_status status =
-        settings ? submit(&job, api, body, settings, error) : dl_fail_memory(error);
+        settings ? submit(request, body, settings, error) : dl_fail_memory(error);
     json_decref(settings);
     json_decref(body);
-    if (status != DL_OK) {
-        return status;
-    }
-    if (!db_string_of(job, "id")) {
-        return http_reply_json(request, 200, job, error);
-    }
-    pool_nudge(api->pool);
-    http_set_header(request, "Location", "/v1/jobs/%s", db_string_of(job, "id"));
-    return http_reply_json(request, 202, job, error);
+    return status;
 }
 
 enum dl_status jobs_list(struct http_request *request, struct dl_error *error) {

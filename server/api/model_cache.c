@@ -77,6 +77,16 @@ enum dl_status model_cache_load(struct cached_model **cached, struct model_cache
     return DL_OK;
 }
 
+enum dl_status model_cache_get(struct cached_model **cached, struct model_cache *cache,
+                               struct db *db, const char *reference, struct dl_error *error) {
+    struct id id;
+    if (model_resolve(&id, db, reference, error) != DL_OK) {
+        return error->status;
+    }
+    *cached = model_cache_find(cache, id.text);
+    return *cached ? DL_OK : model_cache_load(cached, cache, db, id.text, error);
+}
+
 void model_cache_release(struct cached_model *cached) {
     if (cached && atomic_fetch_sub(&cached->holders, 1) == 1) {
         dl_model_destroy(cached->model);

@@ -24,6 +24,10 @@ struct cached_model *model_cache_find(struct model_cache *cache, const char *id)
 enum dl_status model_cache_load(struct cached_model **cached, struct model_cache *cache,
                                 struct db *db, const char *id, struct dl_error *error);
 
+/* Finds or loads the model that an id or a name stands for now. */
+enum dl_status model_cache_get(struct cached_model **cached, struct model_cache *cache,
+                               struct db *db, const char *reference, struct dl_error *error);
+
 /* For each model that was found or loaded. Takes NULL. */
 void model_cache_release(struct cached_model *cached);
 

@@ -1,4 +1,5 @@
 /* /v1/models */
+#include "core/report/estimands.h"
 #include "server/api/api.h"
 #include "server/api/query.h"
 #include "server/api/rows.h"
@@ -12,7 +13,8 @@ enum dl_status models_import(struct http_request *request, struct dl_error *erro
     }
     draft.model = opened;
     json_t *model = NULL;
-    enum dl_status status = model_import(&model, api_of(request)->db, &draft, error);
+    enum dl_status status = dl_reports_check(opened, error);
+    status = status ? status : model_import(&model, api_of(request)->db, &draft, error);
     dl_model_destroy(opened);
     if (status != DL_OK) {
         return status;
@@ -48,13 +50,47 @@ static void flatten_warnings(json_t **ate) {
     dl_json_set(ate, "warnings", codes);
 }
 
+/* For any but the usual figure, which is stored as it is sent. */
+static enum dl_status work_out_ate(json_t **ate, const struct api *api, const char *reference,
+                                   const struct dl_request *asked, struct dl_error *error) {
+    struct cached_model *cached = NULL;
+    bool failed = model_cache_get(&cached, api->models, api->db, reference, error) ||
+                  dl_estimand_to_json(ate, cached->model, asked->estimand, asked->level, error);
+    if (!failed) {
+        dl_json_set(ate, "model_id", json_string(cached->id.text));
+    }
+    model_cache_release(cached);
+    return failed ? error->status : DL_OK;
+}
+
+#define FIGURE(name) name, name "_ci_low", name "_ci_high"
+
 enum dl_status models_ate(struct http_request *request, struct dl_error *error) {
-    static const char *const columns[] = {"estimate", "std_error", "ci_low",   "ci_high", "level",
-                                          "method",   "rows_used", "warnings", NULL};
+    static const char *const columns[] = {DL_ESTIMATE_COLUMNS,
+                                          "level",
+                                          "method",
+                                          "rows_used",
+                                          "warnings",
+                                          "estimand",
+                                          FIGURE("mean_untreated"),
+                                          FIGURE("mean_treated"),
+                                          FIGURE("lift"),
+                                          FIGURE("risk_ratio"),
+                                          FIGURE("odds_ratio"),
+                                          NULL};
+    const struct api *api = api_of(request);
+    struct dl_request asked;
     bool csv = false;
+    if (query_wants_csv(&csv, request, error) || query_report(&asked, request, error)) {
+        return error->status;
+    }
+    bool is_usual = asked.estimand == DL_ATE && asked.level == DL_LEVEL;
+    if (!is_usual && !http_may_block(request)) {
+        return http_offload(request);
+    }
     json_t *ate = NULL;
-    if (query_wants_csv(&csv, request, error) ||
-        model_get_ate(&ate, api_of(request)->db, http_path_id(request), error)) {
+    if (is_usual ? model_get_ate(&ate, api->db, http_path_id(request), error)
+                 : work_out_ate(&ate, api, http_path_id(request), &asked, error)) {
         return error->status;
     }
     if (!csv) {

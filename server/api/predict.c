@@ -69,8 +69,8 @@ static enum dl_status write_batch(const struct dl_table *table, size_t first, si
 
 static enum dl_status begin_reply(struct scoring *scoring, struct http_request *request,
                                   size_t rows, struct dl_error *error) {
-    static const char *const columns[] = {"row", "cate", "y0", "y1", "flags", NULL};
-    static const char *const with_id[] = {"row", "cate", "y0", "y1", "flags", "id", NULL};
+    static const char *const columns[] = {EFFECT_COLUMNS, "flags", NULL};
+    static const char *const with_id[] = {EFFECT_COLUMNS, "flags", "id", NULL};
     const struct dl_model *model = scoring->cached->model;
     const char *id_column = model->settings.roles.id_column;
     bool csv = false;

@@ -2,8 +2,13 @@
 #ifndef SERVER_API_QUERY_H
 #define SERVER_API_QUERY_H
 
+#include "core/report/report.h"
 #include "server/http/request.h"
 
+/* Of any sign. */
+enum dl_status query_real(double *value, const struct http_request *request, const char *name,
+                          struct dl_error *error);
+/* Of 0 or more. */
 enum dl_status query_number(double *value, const struct http_request *request, const char *name,
                             struct dl_error *error);
 enum dl_status query_count(size_t *value, const struct http_request *request, const char *name,
@@ -13,6 +18,10 @@ enum dl_status query_flag(bool *value, const struct http_request *request, const
 /* `*second` becomes whether the parameter is the second of the two words. */
 enum dl_status query_either(bool *second, const struct http_request *request, const char *name,
                             const char *first_word, const char *second_word,
+                            struct dl_error *error);
+
+/* Fills all of `report`, which borrows from the request. */
+enum dl_status query_report(struct dl_request *report, const struct http_request *request,
                             struct dl_error *error);
 
 /* From `format`, or else from the Accept header. Always sets `*csv`. */

@@ -12,8 +12,7 @@ static enum dl_status read_separator(char *separator, const struct http_request 
     int named = text ? dl_text_index(text, names, DL_COUNT(names)) : -1;
     if (named >= 0) {
         *separator = ",;\t\t|| "[named];
-    } else if (text && strlen(text) == 1 && (unsigned char)*text < 0x80 &&
-               !strchr("\"\r\n", *text)) {
+    } else if (text && strlen(text) == 1 && dl_can_separate(*text)) {
         *separator = *text;
     } else if (text) {
         return DL_FAIL(error, DL_INVALID, "invalid_parameter",

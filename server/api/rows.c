@@ -127,12 +127,26 @@ void rows_effect(struct row_writer *writer, const struct dl_effect *effect) {
     rows_number(writer, effect->treated - effect->untreated);
     rows_number(writer, effect->untreated);
     rows_number(writer, effect->treated);
+    rows_number(writer, effect->low);
+    rows_number(writer, effect->high);
 }
 
 void rows_end(struct row_writer *writer, bool has_more) {
     if (!writer->csv) {
         dl_buffer_append_string(writer->output,
                                 has_more ? "],\"has_more\":true}\n" : "],\"has_more\":false}\n");
+    }
+}
+
+void rows_end_of_model(struct row_writer *writer, const char *model_id,
+                       const struct dl_warnings *warnings) {
+    if (!writer->csv) {
+        json_t *json = dl_warnings_to_json(warnings);
+        dl_buffer_format(writer->output,
+                         "],\"has_more\":false,\"model_id\":\"%s\",\"warnings\":", model_id);
+        http_append_json(writer->output, json);
+        dl_buffer_append_string(writer->output, "}\n");
+        json_decref(json);
     }
 }
 

@@ -30,10 +30,15 @@ void rows_text(struct row_writer *writer, const char *text);
 
 void rows_run_of_text(struct row_writer *writer, struct dl_text text);
 
-/* The cells row, cate, y0 and y1. */
+#define EFFECT_COLUMNS "row", "cate", "y0", "y1", "ci_low", "ci_high"
+
+/* Those cells. */
 void rows_effect(struct row_writer *writer, const struct dl_effect *effect);
 
 void rows_end(struct row_writer *writer, bool has_more);
+/* Ends a whole table about one model. */
+void rows_end_of_model(struct row_writer *writer, const char *model_id,
+                       const struct dl_warnings *warnings);
 const char *rows_content_type(const struct row_writer *writer);
 
 /* Replies with the first `limit` of `objects`, and takes them over. Any beyond that set has_more.

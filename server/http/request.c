@@ -81,15 +81,8 @@ enum dl_status http_reply(struct http_request *request, unsigned status, const c
     return dl_buffer_check(&request->output, "The reply", error);
 }
 
-static int append_piece(const char *bytes, size_t size, void *buffer) {
-    dl_buffer_append(buffer, bytes, size);
-    return 0;
-}
-
 void http_append_json(struct dl_buffer *output, const json_t *json) {
-    if (json_dump_callback(json, append_piece, output, JSON_STYLE | JSON_ENCODE_ANY) != 0) {
-        output->status = DL_NO_MEMORY;
-    }
+    dl_json_write(output, json, JSON_STYLE | JSON_ENCODE_ANY);
 }
 
 enum dl_status http_reply_json(struct http_request *request, unsigned status, json_t *json,

@@ -68,13 +68,14 @@ static void on_snapshot(struct dl_text snapshot, void *payload) {
 
 static enum dl_status store_model(const struct runner *runner, json_t *job,
                                   const struct dl_study *study, const struct dl_host *host,
-                                  struct dl_text checkpoint, struct dl_error *error) {
+                                  struct dl_text checkpoint, struct dl_scores *scores,
+                                  struct dl_error *error) {
     struct dl_model *model = NULL;
     struct dl_effect *effects = reallocarray(NULL, study->rows, sizeof *effects);
     enum dl_status status =
         effects ? dl_model_open(&model, checkpoint, error) : dl_fail_memory(error);
     if (status == DL_OK) {
-        status = dl_effects_of_study(effects, model, study, host, error);
+        status = dl_effects_of_study(effects, scores, model, study, host, error);
     }
     struct dl_table ids = {0};
     if (status == DL_OK) {
@@ -88,6 +89,7 @@ static enum dl_status store_model(const struct runner *runner, json_t *job,
                                     .checkpoint = checkpoint,
                                     .effects = effects,
                                     .effect_count = study->rows,
+                                    .scores = scores,
                                     .ids = ids.columns};
         status = queue_succeed(runner->workshop->db, runner->claim, &draft, error);
     }
@@ -102,6 +104,7 @@ static enum dl_status train(struct runner *runner, json_t *job, struct dl_error 
     struct prepared_job prepared = {0};
     struct dl_buffer snapshot = {.limit = DL_MAX_SNAPSHOT_BYTES};
     struct dl_buffer checkpoint = {.limit = DL_MAX_CHECKPOINT_BYTES};
+    struct dl_scores scores = {0};
     struct dl_host host = {.cores = workshop->cores,
                            .stop = runner->stop,
                            .seconds_between_saves = workshop->checkpoint_seconds,
@@ -115,13 +118,14 @@ static enum dl_status train(struct runner *runner, json_t *job, struct dl_error 
     }
     if (status == DL_OK) {
         host.snapshot = dl_buffer_text(&snapshot);
-        status = dl_train(&checkpoint, &prepared.study, &prepared.settings, &host, error);
+        status = dl_train(&checkpoint, &scores, &prepared.study, &prepared.settings, &host, error);
         flush_events(runner);
     }
     if (status == DL_OK) {
-        status =
-            store_model(runner, job, &prepared.study, &host, dl_buffer_text(&checkpoint), error);
+        status = store_model(runner, job, &prepared.study, &host, dl_buffer_text(&checkpoint),
+                             &scores, error);
     }
+    dl_scores_release(&scores);
     dl_buffer_release(&checkpoint);
     dl_buffer_release(&snapshot);
     prepared_job_release(&prepared);

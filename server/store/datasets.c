@@ -96,13 +96,15 @@ enum dl_status dataset_delete(struct db *db, const char *id, enum dependants dep
                 "SELECT source_blob FROM datasets WHERE id = $1"
                 " UNION ALL SELECT table_blob FROM datasets WHERE id = $1"
                 " UNION ALL SELECT ids_blob FROM models WHERE dataset_id = $1"
+                " UNION ALL SELECT scores_blob FROM models WHERE dataset_id = $1"
                 " UNION ALL SELECT snapshot_blob FROM jobs WHERE dataset_id = $1"
                 " UNION ALL SELECT effects_blob FROM models WHERE dataset_id = $1"
                 " UNION ALL SELECT checkpoint_blob FROM models WHERE dataset_id = $1 AND $2 = 0",
                 args);
     db_run(&session,
            keep_models ? "UPDATE models SET dataset_id = NULL, effects_blob = NULL,"
-                         " effects_last_row = NULL, ids_blob = NULL WHERE dataset_id = $1"
+                         " effects_last_row = NULL, ids_blob = NULL, scores_blob = NULL"
+                         " WHERE dataset_id = $1"
                        : "DELETE FROM models WHERE dataset_id = $1",
            args);
     db_run(&session, "DELETE FROM jobs WHERE dataset_id = $1", args);

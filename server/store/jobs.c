@@ -1,14 +1,15 @@
 #include "server/store/jobs.h"
 
 #include "server/log.h"
-#include "server/store/blobs.h"
+#include "server/store/models.h"
 
 #include <math.h>
 
 #define SELECT_JOBS                                                                                \
     "SELECT id, name, status, progress,"                                                           \
     " (SELECT id FROM models WHERE job_id = jobs.id) AS model_id, error_json, dataset_id,"         \
-    " settings_json AS fields, warnings_json, created_at, started_at, finished_at FROM jobs"
+    " refit_of, settings_json AS fields, warnings_json, created_at, started_at, finished_at"       \
+    " FROM jobs"
 
 static json_t *require_job(struct db_session *session, const char *id) {
     return store_require(session, "job", SELECT_JOBS " WHERE id = $1", id);
@@ -55,21 +56,22 @@ json_t *job_end(struct db_session *session, const char *id, const char *status,
     return blobs;
 }
 
-enum dl_status job_create(json_t **job, struct db *db, const char *name, const char *dataset_id,
-                          const struct dl_settings *settings, const struct dl_warnings *warnings,
+enum dl_status job_create(json_t **job, struct db *db, const struct job_draft *draft,
                           struct dl_error *error) {
     struct id id = id_create("job");
     struct timestamp now = timestamp_now();
-    json_t *settings_json = dl_settings_to_json(settings);
-    json_t *warnings_json = dl_warnings_to_json(warnings);
+    json_t *settings_json = dl_settings_to_json(draft->settings);
+    json_t *warnings_json = dl_warnings_to_json(draft->warnings);
     struct db_session session = db_begin(db, DB_WRITE, error);
-    json_decref(
-        store_require(&session, "dataset", "SELECT id FROM datasets WHERE id = $1", dataset_id));
+    json_decref(store_require(&session, "dataset", "SELECT id FROM datasets WHERE id = $1",
+                              draft->dataset_id));
     db_run(&session,
            "INSERT INTO jobs (id, name, dataset_id, status, created_at, settings_json,"
-           " warnings_json) VALUES ($1, $2, $3, 'queued', $4, $5, $6)",
-           DB_ARGS(db_text(id.text), db_text(name), db_text(dataset_id), db_text(now.text),
-                   db_json(settings_json), db_json(warnings_json)));
+           " warnings_json, refit_of) VALUES ($1, $2, $3, 'queued', $4, $5, $6,"
+           " (SELECT id FROM models WHERE id = $7))",
+           DB_ARGS(db_text(id.text), db_text(draft->name), db_text(draft->dataset_id),
+                   db_text(now.text), db_json(settings_json), db_json(warnings_json),
+                   db_text(draft->refit_of)));
     json_decref(settings_json);
     json_decref(warnings_json);
     job_add_event(&session, id.text, NULL);
@@ -84,6 +86,18 @@ enum dl_status job_get(json_t **job, struct db *db, const char *id, struct dl_er
 enum dl_status job_list(json_t **jobs, struct db *db, struct page page, struct dl_error *error) {
     return store_list(jobs, db, SELECT_JOBS " WHERE id < $1 ORDER BY id DESC LIMIT $2", page,
                       error);
+}
+
+enum dl_status job_list_refits(json_t **refits, struct db *db, const char *model_id, size_t limit,
+                               struct dl_error *error) {
+    struct db_session session = db_begin(db, DB_READ, error);
+    json_t *rows = db_rows(&session,
+                           "SELECT jobs.id AS job_id, status, jobs.settings_json AS settings_json,"
+                           " models.id AS model_id, ate_json FROM jobs"
+                           " LEFT JOIN models ON models.job_id = jobs.id WHERE refit_of = $1"
+                           " ORDER BY jobs.sequence DESC LIMIT $2",
+                           DB_ARGS(db_text(model_id), db_integer((int64_t)limit)));
+    return store_return(refits, rows, &session);
 }
 
 enum dl_status job_cancel(json_t **job, struct db *db, const char *id, struct dl_error *error) {
@@ -104,7 +118,7 @@ enum dl_status job_delete(struct db *db, const char *id, bool cascade, struct dl
     }
     json_t *blobs = db_rows(&session,
                             "DELETE FROM models WHERE job_id = $1 AND $2 = 1"
-                            " RETURNING checkpoint_blob, effects_blob, ids_blob",
+                            " RETURNING " MODEL_BLOBS,
                             DB_ARGS(db_text(id), db_integer(cascade)));
     json_t *snapshot = db_row(&session, "DELETE FROM jobs WHERE id = $1 RETURNING snapshot_blob",
                               DB_ARGS(db_text(id)));

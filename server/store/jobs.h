@@ -5,13 +5,24 @@
 #include "core/model/settings.h"
 #include "server/store/store.h"
 
-/* `name` may be NULL. */
-enum dl_status job_create(json_t **job, struct db *db, const char *name, const char *dataset_id,
-                          const struct dl_settings *settings, const struct dl_warnings *warnings,
+/* All borrowed. */
+struct job_draft {
+    const char *name;     /* may be NULL */
+    const char *refit_of; /* the id of the model that it checks, or NULL */
+    const char *dataset_id;
+    const struct dl_settings *settings;
+    const struct dl_warnings *warnings;
+};
+
+enum dl_status job_create(json_t **job, struct db *db, const struct job_draft *draft,
                           struct dl_error *error);
 
 enum dl_status job_get(json_t **job, struct db *db, const char *id, struct dl_error *error);
 enum dl_status job_list(json_t **jobs, struct db *db, struct page page, struct dl_error *error);
+
+/* The newest jobs that check a model: {job_id, status, settings, model_id, ate}. */
+enum dl_status job_list_refits(json_t **refits, struct db *db, const char *model_id, size_t limit,
+                               struct dl_error *error);
 
 /* For a job, or one of its events. */
 bool job_has_ended(const json_t *job);

@@ -1,5 +1,6 @@
 #include "server/store/models.h"
 
+#include "core/report/estimands.h"
 #include "server/log.h"
 
 #define SELECT_MODELS                                                                              \
@@ -12,7 +13,8 @@
     " $1)"
 
 enum { EFFECTS_PER_CHUNK = 8192, MAX_ID_BYTES = 4096 };
-_Static_assert(sizeof(struct dl_effect) == 24, "effects are stored as they lie in memory");
+_Static_assert(sizeof(struct dl_effect) == 40 && sizeof(struct dl_score) == 48,
+               "both are stored as they lie in memory");
 
 bool model_is_id(const char *reference) {
     struct dl_text rest = dl_text_of(reference);
@@ -36,8 +38,13 @@ static enum dl_status put_ids(struct db *db, const char *blob, const struct dl_c
 
 enum dl_status model_put_blobs(struct model_blobs *blobs, struct db *db,
                                const struct model_draft *draft, struct dl_error *error) {
-    *blobs = (struct model_blobs){blob_begin(), id_create("blob"), id_create("blob")};
+    *blobs = (struct model_blobs){blob_begin(), blob_begin(), id_create("blob"), id_create("blob")};
     enum dl_status status = blob_append(db, &blobs->checkpoint, draft->checkpoint, error);
+    if (status == DL_OK && draft->scores) {
+        struct dl_text bytes = {(const char *)draft->scores->rows,
+                                draft->scores->count * sizeof(struct dl_score)};
+        status = blob_append(db, &blobs->scores, bytes, error);
+    }
     for (size_t at = 0; at < draft->effect_count && status == DL_OK; at += EFFECTS_PER_CHUNK) {
         const struct dl_effect *effects = draft->effects + at;
         size_t count = dl_min(EFFECTS_PER_CHUNK, draft->effect_count - at);
@@ -53,6 +60,7 @@ enum dl_status model_put_blobs(struct model_blobs *blobs, struct db *db,
 
 void model_discard_blobs(struct db *db, const struct model_blobs *blobs) {
     blob_discard(db, blobs->checkpoint.id.text);
+    blob_discard(db, blobs->scores.id.text);
     blob_discard(db, blobs->effects.text);
     blob_discard(db, blobs->ids.text);
 }
@@ -62,18 +70,22 @@ struct id model_insert(struct db_session *session, const struct model_draft *dra
     struct id id = id_create("model");
     struct timestamp now = timestamp_now();
     json_t *settings = dl_settings_to_json(&draft->model->settings);
-    json_t *ate = dl_result_to_json(&draft->model->result);
+    json_t *ate = NULL;
+    if (session->status == DL_OK) {
+        session->status = dl_estimand_to_json(&ate, draft->model, DL_ATE, DL_LEVEL, session->error);
+    }
     size_t count = draft->effect_count;
     db_run(session,
            "INSERT INTO models (id, name, job_id, dataset_id, created_at, checkpoint_blob,"
-           " checkpoint_bytes, effects_blob, effects_last_row, settings_json, ate_json, ids_blob)"
-           " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)",
+           " checkpoint_bytes, effects_blob, effects_last_row, settings_json, ate_json, ids_blob,"
+           " scores_blob) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
            DB_ARGS(db_text(id.text), db_text(draft->name), db_text(job_id),
                    db_text(draft->dataset_id), db_text(now.text),
                    db_text(blobs->checkpoint.id.text), db_integer((int64_t)draft->checkpoint.size),
                    db_text(count ? blobs->effects.text : NULL),
                    count ? db_integer(draft->effects[count - 1].row) : db_text(NULL),
-                   db_json(settings), db_json(ate), db_text(draft->ids ? blobs->ids.text : NULL)));
+                   db_json(settings), db_json(ate), db_text(draft->ids ? blobs->ids.text : NULL),
+                   db_text(blobs->scores.size ? blobs->scores.id.text : NULL)));
     json_decref(settings);
     json_decref(ate);
     return id;
@@ -141,6 +153,12 @@ enum dl_status model_get_checkpoint(struct dl_buffer *checkpoint, struct db *db,
     return db_end(&session);
 }
 
+static enum dl_status fail_no_rows(struct dl_error *error) {
+    return DL_FAIL(error, DL_CONFLICT, "no_training_rows",
+                   "This model was imported, or its dataset was deleted, so it has no rows of its "
+                   "own. Send rows to its /predict instead.");
+}
+
 enum dl_status model_open_effects(struct blob_reader *reader, struct blob_reader *ids,
                                   size_t *last_row, struct db *db, const char *reference,
                                   struct dl_error *error) {
@@ -154,18 +172,46 @@ enum dl_status model_open_effects(struct blob_reader *reader, struct blob_reader
     *ids = blob_reader_of(db_string_of(row, "ids_blob") ? db : NULL, db_string_of(row, "ids_blob"));
     *last_row = (size_t)db_integer_of(row, "effects_last_row");
     json_decref(row);
-    if (*last_row == 0) {
-        return DL_FAIL(error, DL_CONFLICT, "no_training_rows",
-                       "This model was imported, or its dataset was deleted, so it has no rows of "
-                       "its own. Send rows to its /predict instead.");
+    return *last_row == 0 ? fail_no_rows(error) : DL_OK;
+}
+
+enum dl_status model_get_scores(struct dl_scores *scores, struct id *dataset, struct db *db,
+                                const char *id, size_t rows, struct dl_error *error) {
+    struct db_session session = db_begin(db, DB_READ, error);
+    json_t *row = store_require(&session, "model",
+                                "SELECT dataset_id, scores_blob FROM models WHERE id = $1", id);
+    const char *blob = db_string_of(row, "scores_blob");
+    struct dl_buffer bytes = {.limit = rows * sizeof(struct dl_score)};
+    if (row && !blob) {
+        session.status = fail_no_rows(error);
+    } else if (row && !dl_buffer_reserve(&bytes, bytes.limit)) {
+        session.status = dl_fail_memory(error);
     }
-    return DL_OK;
+    blob_get(&bytes, &session, blob);
+    *dataset = id_of(db_string_of(row, "dataset_id"));
+    json_decref(row);
+    scores->rows = (struct dl_score *)bytes.bytes;
+    scores->count = rows;
+    if (session.status == DL_OK && bytes.size != bytes.limit) {
+        session.status = DL_FAIL(error, DL_FAILED, "damaged_store", "Some scores are missing.");
+    }
+    return db_end(&session);
+}
+
+enum dl_status model_get_question(json_t **question, struct db *db, const char *id,
+                                  struct dl_error *error) {
+    struct db_session session = db_begin(db, DB_READ, error);
+    json_t *row = store_require(&session, "model",
+                                "SELECT dataset_id, settings_json FROM models WHERE id = $1", id);
+    if (row && !db_string_of(row, "dataset_id")) {
+        session.status = fail_no_rows(error);
+    }
+    return store_return(question, row, &session);
 }
 
 enum dl_status model_delete(struct db *db, const char *id, struct dl_error *error) {
     struct db_session session = db_begin(db, DB_WRITE, error);
-    json_t *row = store_require(
-        &session, "model",
-        "DELETE FROM models WHERE id = $1 RETURNING checkpoint_blob, effects_blob, ids_blob", id);
+    json_t *row = store_require(&session, "model",
+                                "DELETE FROM models WHERE id = $1 RETURNING " MODEL_BLOBS, id);
     return blob_end_and_discard(&session, row ? json_pack("[o]", row) : NULL);
 }

@@ -14,7 +14,8 @@ struct model_draft {
     struct dl_text checkpoint;
     const struct dl_effect *effects; /* [effect_count], by rising row */
     size_t effect_count;
-    const struct dl_column *ids; /* text, for every row of the file; or NULL */
+    const struct dl_scores *scores; /* may be NULL */
+    const struct dl_column *ids;    /* text, for every row of the file; or NULL */
 };
 
 /* Whether `reference` has the form of an id, which no name may. */
@@ -42,12 +43,24 @@ enum dl_status model_open_effects(struct blob_reader *reader, struct blob_reader
                                   size_t *last_row, struct db *db, const char *reference,
                                   struct dl_error *error);
 
+/* Fills scores->rows and ->count, which the caller releases either way, for a model that has `rows`
+ * of them. */
+enum dl_status model_get_scores(struct dl_scores *scores, struct id *dataset, struct db *db,
+                                const char *id, size_t rows, struct dl_error *error);
+
+/* {dataset_id, settings} of a model that still has its dataset. */
+enum dl_status model_get_question(json_t **question, struct db *db, const char *id,
+                                  struct dl_error *error);
+
 enum dl_status model_delete(struct db *db, const char *id, struct dl_error *error);
 
 /* The rest is for the files of store/. */
 
+#define MODEL_BLOBS "checkpoint_blob, effects_blob, ids_blob, scores_blob"
+
 struct model_blobs {
     struct blob_draft checkpoint;
+    struct blob_draft scores;
     struct id effects;
     struct id ids;
 };

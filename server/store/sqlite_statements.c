@@ -17,7 +17,7 @@ static int bind(sqlite3_stmt *statement, int index, const struct db_value *value
         return sqlite3_bind_blob64(statement, index, value->text.bytes, value->text.size,
                                    SQLITE_STATIC);
     case DB_JSON: {
-        char *text = json_dumps(value->json, JSON_COMPACT);
+        char *text = dl_json_text(value->json);
         return text ? sqlite3_bind_text(statement, index, text, -1, free) : SQLITE_NOMEM;
     }
     default:
@@ -90,7 +90,13 @@ static json_t *value_of(sqlite3_stmt *statement, int column, bool is_json) {
         return json_null();
     default: {
         const char *text = (const char *)sqlite3_column_text(statement, column);
-        return is_json ? json_loads(text, 0, NULL) : json_string(text);
+        if (!text || !is_json) {
+            return json_string(text);
+        }
+        json_t *json = NULL;
+        struct dl_error error;
+        dl_json_parse(&json, dl_text_of(text), &error);
+        return json;
     }
     }
 }

@@ -7,10 +7,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.accuracy import real, studies
+from tests.accuracy import real, reports, studies
 from tests.harness.server import Server
 
-STUDIES = (studies.public, studies.scenarios, studies.kinds, studies.paper)
+STUDIES = (
+    studies.public,
+    studies.scenarios,
+    studies.kinds,
+    studies.paper,
+    reports.intervals,
+    reports.variation,
+    reports.decisions,
+)
 
 
 def main() -> int:

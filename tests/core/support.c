@@ -75,7 +75,8 @@ void question_release(struct question *question) {
 
 struct dl_buffer train(const struct question *question, const struct dl_host *host) {
     struct dl_buffer checkpoint = {.limit = DL_MAX_CHECKPOINT_BYTES};
-    expect_ok(dl_train(&checkpoint, &question->study, &question->settings, host, &last_error));
+    expect_ok(
+        dl_train(&checkpoint, NULL, &question->study, &question->settings, host, &last_error));
     return checkpoint;
 }
 

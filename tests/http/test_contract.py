@@ -51,9 +51,9 @@ def test_options_have_the_declared_defaults_and_bounds(start, table):
 
 def test_a_job_takes_exactly_its_declared_fields(server, dataset):
     reply = server.call("POST", "/v1/jobs", {"dataset_id": dataset["id"], "surprise": 1})
-    choices = problem(reply, 422, "unknown_field")["detail"].split("are ")[1].rstrip(".")
+    choices = problem(reply, 422, "unknown_field")["detail"].split("are ")[1]
     declared = contract.closed(SCHEMAS["JobRequest"])["properties"]
-    assert {*choices.split(", "), "dataset_id", "name", "validate_only"} == set(declared)
+    assert set(re.findall(r"\w+", choices)) - {"A", "job", "also", "takes", "and"} == set(declared)
 
 
 def test_an_undeclared_field_breaks_the_contract(server):

@@ -13,7 +13,10 @@ def predict(server, model, rows):
 
 
 def numeric_rows(table):
-    return [{name: float(value) for name, value in row.items()} for row in read_csv(table)]
+    return [
+        {name: float(value) if value else None for name, value in row.items()}
+        for row in read_csv(table)
+    ]
 
 
 def test_the_average_effect_is_the_mean_of_the_rows(server, model):

@@ -137,11 +137,6 @@ def test_too_many_categories_stop_only_the_job_that_uses_them(start, table):
     assert "limit on categories" in refusal["detail"]
 
 
-@pytest.mark.parametrize("field", ["weights", "cluster"])
-def test_weights_and_clusters_are_refused_rather_than_ignored(server, dataset, field):
-    assert field in validate(server, dataset, **{field: "c1"}).expect(422).json["detail"]
-
-
 @plain_build_only
 def test_without_an_effect_the_interval_covers_zero_even_with_heavy_tails(server):
     draw = random.Random(7)

@@ -215,12 +215,14 @@ static double margin_of(const struct pool *pool, const struct group *group, doub
            2 * group->strictness;
 }
 
-static void choose_groups(struct pool *pool, size_t most, size_t rows, bool allow_by_arm) {
+static void choose_groups(struct pool *pool, size_t most, const struct dl_sample *sample,
+                          bool allow_by_arm) {
     size_t size = pool->all.count + 1;
     for (;;) {
-        double left = fmax((double)rows - (double)pool->chosen_count, 1);
+        double left = fmax((double)sample->frame.rows - (double)pool->chosen_count, 1);
         double dispersion =
-            pool->all.is_logistic ? 1 : fmax(pool->matrix[size * size - 1] / left, 1e-9);
+            (1 + sample->excess_variance) *
+            (pool->all.is_logistic ? 1 : fmax(pool->matrix[size * size - 1] / left, 1e-9));
         const struct group *best = NULL;
         double best_margin = 0;
         for (const struct group *group = pool->groups; group < pool->groups + pool->group_count;
@@ -277,8 +279,8 @@ static enum dl_status select_terms(struct dl_arena *arena, struct dl_glm *glm,
     }
     /* Main effects go first, or an interaction could stand in for one and never be put right. */
     size_t most = dl_min(glm->capacity, sample->frame.rows / ROWS_PER_TERM);
-    choose_groups(pool, most, sample->frame.rows, false);
-    choose_groups(pool, most, sample->frame.rows, true);
+    choose_groups(pool, most, sample, false);
+    choose_groups(pool, most, sample, true);
     for (size_t t = glm->count; t < pool->all.count; t++) {
         if (pool->is_chosen[t]) {
             dl_glm_add(glm, pool->all.terms[t]);

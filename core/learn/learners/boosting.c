@@ -119,11 +119,13 @@ static enum dl_status convert(struct dl_tree *trees, size_t count, const struct 
     if (XGBoosterSaveModelToBuffer(booster->handle, "{\"format\": \"json\"}", &size, &text)) {
         return fail_xgboost(error);
     }
-    json_t *model = json_loadb(text, size, 0, NULL);
-    json_t *sources = NULL;
-    bool found = json_unpack(model, "{s{s{s{so}}}}", "learner", "gradient_booster", "model",
-                             "trees", &sources) == 0 &&
-                 json_array_size(sources) >= count;
+    json_t *model = NULL;
+    if (dl_json_parse(&model, (struct dl_text){text, size}, error) == DL_NO_MEMORY) {
+        return DL_NO_MEMORY;
+    }
+    const json_t *forest = json_object_get(json_object_get(model, "learner"), "gradient_booster");
+    const json_t *sources = json_object_get(json_object_get(forest, "model"), "trees");
+    bool found = sources && json_array_size(sources) >= count;
     for (size_t i = 0; found && i < count; i++) {
         convert_tree(&trees[i], json_array_get(sources, i));
     }

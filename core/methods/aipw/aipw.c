@@ -3,6 +3,7 @@
 #include "core/methods/aipw/heats.h"
 #include "core/methods/aipw/predictor.h"
 #include "core/methods/assumptions.h"
+#include "core/methods/diagnostics.h"
 #include "core/methods/doubly_robust.h"
 #include "core/methods/method.h"
 
@@ -32,9 +33,25 @@ struct fitting {
     struct dl_inputs inputs;
     struct dl_stack stack; /* of the outcome */
     struct dl_nuisances nuisances;
+    struct dl_folds folds;
     pthread_mutex_t lock; /* guards the tensors while learners are refitted */
     struct dl_tensors *tensors;
 };
+
+static void describe_learners(struct dl_learner_result *results, const struct dl_stack *stack,
+                              const struct dl_held_out *held_out, const struct dl_sample *sample) {
+    size_t rows = sample->frame.rows;
+    for (size_t i = 0; i < DL_LEARNER_COUNT; i++) {
+        double squares = 0;
+        for (size_t row = 0; held_out->means[i][0] && row < rows; row++) {
+            squares += dl_held_out_miss(held_out, sample, i, row);
+        }
+        if (held_out->means[i][0] && isfinite(squares)) {
+            double weight = stack->weights[0][i] + stack->weights[sample->frame.arm != NULL][i];
+            results[i] = (struct dl_learner_result){true, squares / (double)rows, weight / 2};
+        }
+    }
+}
 
 static enum dl_status crossfit(struct fitting *fitting, size_t folds, struct dl_error *error) {
     const struct dl_study *study = fitting->study;
@@ -63,6 +80,31 @@ static enum dl_status crossfit(struct fitting *fitting, size_t folds, struct dl_
     dl_stack_blend(blends + rows, &fitting->stack, &race.held_out[DL_OUTCOME], 1, rows);
     dl_stack_blend(blends + 2 * rows, &for_treatment, &race.held_out[DL_TREATMENT], 0, rows);
     fitting->nuisances = (struct dl_nuisances){rows, {blends, blends + rows}, blends + 2 * rows};
+    fitting->folds = race.folds;
+    struct dl_learner_result results[DL_TARGET_COUNT * DL_LEARNER_COUNT] = {0};
+    for (enum dl_target target = 0; target < DL_TARGET_COUNT; target++) {
+        describe_learners(results + (size_t)target * DL_LEARNER_COUNT,
+                          target == DL_OUTCOME ? &fitting->stack : &for_treatment,
+                          &race.held_out[target], &race.samples[target]);
+    }
+    return DL_PUT_STRUCTS(fitting->tensors, DL_LEARNERS_TENSOR, results, DL_COUNT(results), error);
+}
+
+static enum dl_status score_rows(struct dl_fit *fit, struct fitting *fitting,
+                                 struct dl_error *error) {
+    const struct dl_nuisances *nuisances = &fitting->nuisances;
+    float *forecasts = dl_arena_array(&fitting->arena, nuisances->rows, sizeof *forecasts);
+    if (!forecasts) {
+        return dl_fail_memory(error);
+    }
+    if (dl_scores_create(&fit->scores, nuisances, fitting->study, error) != DL_OK) {
+        return error->status;
+    }
+    fit->ate = dl_adjusted_effect(&fit->warnings, &fit->scores, fitting->study);
+    for (size_t row = 0; row < nuisances->rows; row++) {
+        forecasts[row] = nuisances->outcomes[1][row] - nuisances->outcomes[0][row];
+    }
+    dl_scores_set_forecasts(&fit->scores, forecasts, fitting->folds.fold, fit->ate.value);
     return DL_OK;
 }
 
@@ -99,11 +141,7 @@ static enum dl_status refit_learner(size_t index, void *payload, struct dl_error
         dl_learner_fit(&own, dl_learners[learner], &fitting->inputs.samples[DL_OUTCOME],
                        dl_random_fork(fitting->run->random, BRANCH_REFIT + learner), error);
     pthread_mutex_lock(&fitting->lock);
-    for (size_t i = 0; i < own.count && status == DL_OK; i++) {
-        const struct dl_tensor *tensor = &own.items[i];
-        status = dl_tensors_put(fitting->tensors, tensor->name, tensor->dtype, tensor->data,
-                                tensor->rows, tensor->columns, error);
-    }
+    status = status ? status : dl_tensors_add(fitting->tensors, &own, error);
     pthread_mutex_unlock(&fitting->lock);
     dl_tensors_release(&own);
     return status;
@@ -156,8 +194,7 @@ static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, s
     bool failed =
         dl_inputs_create(&fitting.inputs, &fitting.arena, study, study->rows,
                          (struct dl_span){0, 0}, DL_MOST_INPUTS, run->host->stop, error) ||
-        crossfit(&fitting, (size_t)*folds, error) ||
-        dl_adjusted_effect(&result->ate, &result->warnings, &fitting.nuisances, study, error) ||
+        crossfit(&fitting, (size_t)*folds, error) || score_rows(result, &fitting, error) ||
         export_model(&fitting, result->ate.value, error);
     dl_arena_release(&fitting.arena);
     pthread_mutex_destroy(&fitting.lock);

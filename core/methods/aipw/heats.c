@@ -9,13 +9,6 @@ enum { MOST_ROWS = 20000, FOLDS = 5 };
  * best. */
 static const double CLOSE = 1;
 
-static double squared_miss(const struct dl_held_out *held_out, const struct dl_sample *sample,
-                           size_t learner, size_t row) {
-    size_t arm = dl_frame_arm(&sample->frame, DL_AS_OBSERVED, row) != 0;
-    double miss = held_out->means[learner][arm][row] - sample->target[row];
-    return sample->weight[row] * miss * miss;
-}
-
 /* Whether some other learner is clearly better, on the rows that have weight. */
 static bool is_beaten(const struct dl_held_out *held_out, const struct dl_sample *sample,
                       size_t learner) {
@@ -23,8 +16,8 @@ static bool is_beaten(const struct dl_held_out *held_out, const struct dl_sample
         struct dl_moments gaps = {0};
         for (size_t row = 0; held_out->means[rival][0] && row < sample->frame.rows; row++) {
             if (sample->weight[row] > 0) {
-                dl_moments_add(&gaps, squared_miss(held_out, sample, learner, row) -
-                                          squared_miss(held_out, sample, rival, row));
+                dl_moments_add(&gaps, dl_held_out_miss(held_out, sample, learner, row) -
+                                          dl_held_out_miss(held_out, sample, rival, row));
             }
         }
         if (gaps.count > 0 &&
@@ -38,7 +31,7 @@ static bool is_beaten(const struct dl_held_out *held_out, const struct dl_sample
 static enum dl_status run_heats(struct dl_crossfit *final, struct dl_arena *arena,
                                 const struct dl_study *study, struct dl_run *run,
                                 struct dl_error *error) {
-    size_t rows = study->cluster ? study->rows : dl_min(study->rows, MOST_ROWS);
+    size_t rows = dl_min(study->rows, MOST_ROWS);
     /* On a small table this is the final's first fold, and under the same name it is not run twice.
      */
     struct dl_crossfit heats = {.name = rows == study->rows ? final->name : "heats",

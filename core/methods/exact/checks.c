@@ -1,5 +1,6 @@
 #include "core/methods/exact/checks.h"
 
+#include "core/learn/folds.h"
 #include "core/learn/learners/boosting.h"
 #include "core/math/statistics.h"
 #include "core/methods/exact/shapes.h"
@@ -33,24 +34,40 @@ static const char *name_of(const struct exact_case *fitted, size_t b, size_t j) 
     return fitted->grid->blocks[b].binnings[j].field->name;
 }
 
+/* The chi-squared statistic that two columns are uncorrelated, on the first rows. */
+static double test_link(double *scratch, const float *a, const float *b,
+                        const struct dl_study *study, size_t rows) {
+    struct dl_sample sample = {.frame.rows = rows, .target = a, .weight = study->weight};
+    double mean_a = dl_sample_mean(&sample);
+    sample.target = b;
+    double mean_b = dl_sample_mean(&sample);
+    double sum = 0;
+    for (size_t row = 0; row < rows; row++) {
+        scratch[row] = dl_study_weight(study, row) * (a[row] - mean_a) * (b[row] - mean_b);
+        sum += scratch[row];
+    }
+    return sum * sum / (dl_spread_of(scratch, study->cluster, rows).squares + 1e-9);
+}
+
 /* Marginal independence: of the proxies from the M-bias columns, and of those from the confounders.
  */
-static void check_blocks(struct exact_misfit *misfit, const struct exact_case *fitted) {
+static void check_blocks(struct exact_misfit *misfit, const struct exact_case *fitted,
+                         double *scratch) {
     const struct exact_evidence *evidence = fitted->evidence;
     const struct dl_schema *schema = &fitted->study->schema;
     struct dl_span confounders = schema->features_of[DL_ROLE_CONFOUNDER];
     size_t rows = fitted->sensitivity->rows;
-    double scale = (double)rows / exact_check_bar(fitted);
+    double bar = exact_check_bar(fitted);
     size_t proxies = fitted->grid->blocks[EXACT_Q].column_count;
     for (size_t j = 0; j < fitted->grid->blocks[EXACT_M].column_count; j++) {
         for (size_t k = 0; k < proxies + confounders.count; k++) {
             size_t feature = confounders.first + k - dl_min(k, proxies);
-            double link = dl_correlation(evidence->columns[EXACT_M][j].row_scores,
+            double statistic = test_link(scratch, evidence->columns[EXACT_M][j].row_scores,
                                          k < proxies ? evidence->columns[EXACT_Q][k].row_scores
                                                      : fitted->inference->frame.columns[feature],
-                                         rows);
+                                         fitted->study, rows);
             exact_misfit_note(
-                misfit, scale * link * link, name_of(fitted, EXACT_M, j),
+                misfit, statistic / bar, name_of(fitted, EXACT_M, j),
                 "should be unrelated to the proxies and confounders, but is correlated with",
                 k < proxies ? name_of(fitted, EXACT_Q, k) : name_of_feature(schema, feature));
         }
@@ -70,11 +87,7 @@ static void expect_scores(struct pairing *pairing) {
     const struct exact_block *block = &pairing->fitted->grid->blocks[pairing->b];
     for (size_t j = 0; j < block->column_count; j++) {
         const float *scores = pairing->fitted->evidence->columns[pairing->b][j].scores;
-        size_t bins = block->binnings[j].bins;
-        for (size_t at = 0; at < bins * block->cells; at++) {
-            pairing->expected[j][at % block->cells] +=
-                scores[at / block->cells] * block->chances[j][at] / (float)bins;
-        }
+        exact_expect_by_cell(pairing->expected[j], block, j, scores);
     }
 }
 
@@ -171,7 +184,12 @@ enum dl_status exact_check_independence(struct exact_misfit *misfit,
             status = dl_check_stop(fitted->evidence->stop, error);
         }
     }
-    check_blocks(misfit, fitted);
+    double *scratch = dl_arena_array(&arena, rows, sizeof *scratch);
+    if (scratch) {
+        check_blocks(misfit, fitted, scratch);
+    } else {
+        status = dl_fail_memory(error);
+    }
     dl_arena_release(&arena);
     return status;
 }
@@ -237,14 +255,34 @@ static size_t most_split_on(struct dl_forest forest, size_t width) {
     return most;
 }
 
-/* Trees learn the residuals of the first two thirds of the rows, and are judged on the rest. */
+/* Puts about a third of the clusters last, and returns how many rows come before them. */
+static size_t hold_out_clusters(struct dl_sample *sample, struct dl_arena *arena,
+                                const struct dl_study *study) {
+    size_t rows = sample->frame.rows;
+    struct dl_folds folds = dl_folds_create(arena, 3, study->arm, study->cluster, rows);
+    uint32_t *order = dl_arena_array(arena, rows, sizeof *order);
+    if (arena->failed) {
+        return 0;
+    }
+    size_t before = dl_folds_pick(order, &folds, 0, false);
+    dl_folds_pick(order + before, &folds, 0, true);
+    *sample = dl_sample_gather(arena, sample, order, rows);
+    return before;
+}
+
+/* Trees learn the residuals of two thirds of the rows, and are judged on the rest. */
 static enum dl_status boost_residuals(struct exact_misfit *misfit, struct dl_arena *arena,
                                       const struct exact_case *fitted, struct dl_sample sample,
                                       enum dl_target target, struct dl_error *error) {
     size_t rows = sample.frame.rows;
-    struct dl_sample training = dl_sample_capped(sample, 2 * rows / 3);
+    size_t seen =
+        fitted->study->cluster ? hold_out_clusters(&sample, arena, fitted->study) : 2 * rows / 3;
+    struct dl_sample training = dl_sample_capped(sample, seen);
     struct dl_forest forest;
     float *found = dl_arena_array(arena, rows, sizeof *found);
+    if (arena->failed) {
+        return dl_fail_memory(error);
+    }
     if (dl_boost(&forest, arena, &training, TREE_RATE, error) != DL_OK) {
         return error->status;
     }
@@ -285,7 +323,8 @@ enum dl_status exact_check_residuals(struct exact_misfit *misfit, const struct e
         dl_glm_residuals(residuals, &outcome->full, &sample);
     } else {
         memcpy(residuals, fitted->inference->surprise, rows * sizeof *residuals);
-        sample.frame.arm = sample.weight = NULL;
+        sample.frame.arm = NULL;
+        sample.weight = fitted->study->weight;
     }
     /* The plain features, since filled-in values carry a trace of the treatment. */
     sample.frame.columns = fitted->features->columns;

@@ -4,7 +4,7 @@
 #ifndef DL_METHODS_EXACT_EFFECT_H
 #define DL_METHODS_EXACT_EFFECT_H
 
-#include "core/methods/estimate.h"
+#include "core/methods/averages.h"
 #include "core/methods/exact/outcome.h"
 #include "core/methods/exact/sensitivity.h"
 
@@ -12,6 +12,7 @@ enum { EXACT_MOST_SUSPECTS = EXACT_MOST_COLUMNS + 1 };
 
 struct exact_effect {
     struct dl_estimate ate;
+    struct dl_anchor anchor; /* its influences are filled only where the caller lends the room */
     /* The deviation of the outcome that neither the covariates nor the latents in the regression
      * explain. */
     double unexplained;

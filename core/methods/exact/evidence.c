@@ -216,6 +216,8 @@ enum dl_status exact_evidence_create(struct exact_evidence *evidence, struct dl_
                                   evidence->fit_rows, BINS[b][block->column_count >= MANY_COLUMNS]);
         }
     }
+    float *weight =
+        study->weight ? dl_arena_array(arena, evidence->fit_rows, sizeof *weight) : NULL;
     if (!arena->failed) {
         evidence->rows =
             exact_rows_of(arena, &evidence->outline, study->features, schema->feature_count,
@@ -225,6 +227,13 @@ enum dl_status exact_evidence_create(struct exact_evidence *evidence, struct dl_
         return dl_fail_memory(error);
     }
     evidence->rows.arm = treatment->target;
+    evidence->rows.weight = weight;
+    evidence->cluster = study->cluster;
+    /* They sum to the effective number of rows, so that a likelihood claims no more than is known.
+     */
+    for (size_t row = 0; weight && row < evidence->fit_rows; row++) {
+        weight[row] = (float)(study->weight[row] / (1 + study->excess_variance));
+    }
     if (describe_block(evidence, arena, &treatment->frame, EXACT_Q, error) ||
         describe_block(evidence, arena, &treatment->frame, EXACT_M, error)) {
         return error->status;

@@ -23,7 +23,8 @@ struct exact_evidence {
     struct exact_grid outline; /* only the binnings and the tilts' features */
     struct exact_column columns[EXACT_BLOCKS][EXACT_MOST_COLUMNS];
     struct exact_rows rows;
-    size_t fit_rows; /* the first rows, which step 1 is fitted to */
+    size_t fit_rows;         /* the first rows, which step 1 is fitted to */
+    const uint32_t *cluster; /* the study's */
     double treated_share;
     const atomic_bool *stop;
 };

@@ -4,8 +4,10 @@
 
 #include "core/methods/assumptions.h"
 #include "core/methods/exact/identification.h"
+#include "core/methods/exact/loadings.h"
 #include "core/methods/exact/predictor.h"
 #include "core/methods/exact/roughness.h"
+#include "core/methods/exact/scoring.h"
 #include "core/methods/exact/step_one.h"
 
 #include <math.h>
@@ -124,7 +126,7 @@ static enum dl_status fit_and_check(struct fitting *fitting, const struct exact_
                           true, error)) {
         return error->status;
     }
-    dl_run_report_stage(fitting->run, "outcome", 1, 0.85);
+    dl_run_report_stage(fitting->run, "outcome", 1, 0.8);
     return dl_parallel_for(fitting->run->host->cores, DL_COUNT(fitting->misfits), run_check,
                            fitting, error);
 }
@@ -148,6 +150,13 @@ static enum dl_status fit_outcome(struct fitting *fitting, struct dl_error *erro
     struct exact_question question = {study, fitted->inference, study->outcome,
                                       fitting->evidence.stop};
     struct exact_outcome *outcome = &fitting->outcome;
+    for (size_t arm = 0; arm < 2; arm++) {
+        fitting->effect.anchor.influences[arm] =
+            dl_arena_array(&fitting->arena, study->rows, sizeof(float));
+    }
+    if (fitting->arena.failed) {
+        return dl_fail_memory(error);
+    }
     if (fit_and_check(fitting, &question, error) != DL_OK) {
         return error->status;
     }
@@ -162,7 +171,7 @@ static enum dl_status fit_outcome(struct fitting *fitting, struct dl_error *erro
          exact_effect_of(&fitting->effect, outcome, fitted->sensitivity, NULL, study, error))) {
         return error->status;
     }
-    dl_run_report_stage(fitting->run, "checks", 1, 1);
+    dl_run_report_stage(fitting->run, "checks", 1, 0.9);
     return DL_OK;
 }
 
@@ -185,7 +194,7 @@ static enum dl_status fit_both_steps(struct fitting *fitting, struct dl_error *e
     return fit_outcome(fitting, error);
 }
 
-static enum dl_status conclude(struct dl_fit *fit, struct exact_misfit *misfit,
+static enum dl_status conclude(struct dl_fit *fit, struct exact_misfit *misfit, bool despite_misfit,
                                struct fitting *fitting, struct dl_error *error) {
     for (size_t i = 0; i < DL_COUNT(fitting->misfits); i++) {
         exact_misfit_merge(misfit, &fitting->misfits[i]);
@@ -198,11 +207,21 @@ static enum dl_status conclude(struct dl_fit *fit, struct exact_misfit *misfit,
         }
         fit->ate = dl_estimate_widened(fit->ate, plain.ate.low, plain.ate.high);
     }
-    exact_outcome_centre(&fitting->outcome, fit->ate.value);
-    return exact_export(&fit->tensors, fitting->fitted.grid, &fitting->outcome.sparse, error);
+    if (misfit->count > 0 && !despite_misfit) {
+        return DL_OK;
+    }
+    exact_outcome_centre(&fitting->outcome, fit->ate.value, fitting->fitted.study);
+    if (exact_export(&fit->tensors, fitting->fitted.grid, &fitting->outcome.sparse, error) ||
+        exact_export_loadings(&fit->tensors, &fitting->fitted, error) ||
+        exact_score_rows(fit, &fitting->fitted, &fitting->outcome, &fitting->effect, fitting->run,
+                         error)) {
+        return error->status;
+    }
+    dl_run_report_stage(fitting->run, "scores", 1, 1);
+    return DL_OK;
 }
 
-enum dl_status exact_fit(struct dl_fit *fit, struct exact_misfit *misfit,
+enum dl_status exact_fit(struct dl_fit *fit, struct exact_misfit *misfit, bool despite_misfit,
                          const struct dl_study *study, struct dl_run *run, struct dl_error *error) {
     struct fitting *fitting = calloc(1, sizeof *fitting);
     if (!fitting) {
@@ -213,7 +232,8 @@ enum dl_status exact_fit(struct dl_fit *fit, struct exact_misfit *misfit,
                                           .features = &fitting->inputs.samples[DL_OUTCOME].frame,
                                           .evidence = &fitting->evidence,
                                           .sensitivity = &fitting->sensitivity};
-    bool failed = fit_both_steps(fitting, error) || conclude(fit, misfit, fitting, error);
+    bool failed =
+        fit_both_steps(fitting, error) || conclude(fit, misfit, despite_misfit, fitting, error);
     dl_arena_release(&fitting->arena);
     free(fitting);
     return failed ? error->status : DL_OK;
@@ -222,7 +242,7 @@ enum dl_status exact_fit(struct dl_fit *fit, struct exact_misfit *misfit,
 static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, struct dl_run *run,
                           struct dl_error *error) {
     struct exact_misfit misfit = {0};
-    enum dl_status status = exact_fit(result, &misfit, study, run, error);
+    enum dl_status status = exact_fit(result, &misfit, true, study, run, error);
     if (status == DL_OK && misfit.count > 0) {
         char text[800];
         exact_misfit_describe(text, sizeof text, &misfit);
@@ -237,6 +257,7 @@ static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, s
 const struct dl_method dl_method_exact = {
     .name = "dlrce-exact",
     .assumptions = assumptions,
+    .takes_design = true,
     .check = check,
     .fit = fit,
     .open = exact_open,

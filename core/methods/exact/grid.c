@@ -133,3 +133,13 @@ enum dl_status exact_grid_import(struct exact_grid *grid, struct dl_arena *arena
     }
     return sound ? DL_OK : dl_fail_damaged(error, "its latent model does not fit its columns");
 }
+
+void exact_expect_by_cell(float *expected, const struct exact_block *block, size_t j,
+                          const float *by_bin) {
+    size_t bins = block->binnings[j].bins;
+    memset(expected, 0, block->cells * sizeof *expected);
+    for (size_t at = 0; at < bins * block->cells; at++) {
+        expected[at % block->cells] +=
+            by_bin[at / block->cells] * block->chances[j][at] / (float)bins;
+    }
+}

@@ -49,7 +49,8 @@ struct exact_rows {
     const uint8_t *bins[EXACT_BLOCKS][EXACT_MOST_COLUMNS];
     const float *tilts[EXACT_MOST_TILTS];
     const float *index;
-    const float *arm; /* NULL leaves the treatment out, as in prediction */
+    const float *arm;    /* NULL leaves the treatment out, as in prediction */
+    const float *weight; /* of the rows that are fitted to; NULL for equal weights */
 };
 
 /* Bins features[count][stride] for the grid, into `arena`; check arena->failed. columns[] are the
@@ -57,6 +58,10 @@ struct exact_rows {
 struct exact_rows exact_rows_of(struct dl_arena *arena, const struct exact_grid *grid,
                                 const float *features, size_t stride, const float *const *columns,
                                 size_t count);
+
+/* Fills expected[block->cells] with the mean of by_bin[] over the bins of column `j`. */
+void exact_expect_by_cell(float *expected, const struct exact_block *block, size_t j,
+                          const float *by_bin);
 
 /* Stores what prediction needs, which leaves out the treatment's part. */
 enum dl_status exact_grid_export(struct dl_tensors *tensors, const struct exact_grid *grid,

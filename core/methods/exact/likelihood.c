@@ -52,6 +52,9 @@ static enum dl_status sum_part(size_t index, void *payload, struct dl_error *err
     for (size_t row = index * likelihood->effort.rows / likelihood->part_count; row < end;
          row += EXACT_BATCH) {
         exact_infer(&part->posterior, grid, &likelihood->rows, row, end);
+        if (likelihood->rows.weight) {
+            exact_weigh(&part->posterior, grid, likelihood->rows.weight);
+        }
         exact_counts_add(&part->counts, &part->posterior, grid, &likelihood->rows);
     }
     return dl_check_stop(likelihood->evidence->stop, error);

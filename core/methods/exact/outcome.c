@@ -21,17 +21,16 @@ static void add_inputs(struct dl_glm *glm, struct dl_span inputs) {
     }
 }
 
-static struct dl_glm base_model(struct dl_arena *arena, const struct exact_outcome *outcome,
-                                const struct dl_schema *schema) {
-    const struct dl_frame *frame = &outcome->sample.frame;
+struct dl_glm exact_base_model(struct dl_arena *arena, const struct dl_sample *sample,
+                               unsigned adjustments, const struct dl_schema *schema) {
+    const struct dl_frame *frame = &sample->frame;
     struct dl_span m_bias = schema->fields_of[DL_ROLE_M_BIAS];
-    struct dl_glm glm = dl_glm_start(arena, &outcome->sample,
-                                     frame->width + M_BIAS_KNOTS * m_bias.count + DL_MOST_SELECTED);
+    struct dl_glm glm =
+        dl_glm_start(arena, sample, frame->width + M_BIAS_KNOTS * m_bias.count + DL_MOST_SELECTED);
     for (size_t input = 0; input < EXACT_EXTRA_INPUTS; input++) {
-        add_inputs(&glm, (struct dl_span){schema->feature_count + input,
-                                          outcome->adjustments >> input & 1});
+        add_inputs(&glm, (struct dl_span){schema->feature_count + input, adjustments >> input & 1});
     }
-    if (outcome->adjustments & EXACT_FOR_PROXIES) {
+    if (adjustments & EXACT_FOR_PROXIES) {
         add_inputs(&glm, schema->features_of[DL_ROLE_PROXY]);
     }
     add_inputs(&glm, schema->features_of[DL_ROLE_M_BIAS]);
@@ -70,10 +69,11 @@ static enum dl_status weigh_rows(struct dl_sample *sample, struct dl_arena *aren
     for (size_t row = 0; row < rows; row++) {
         double residual = sample->target[row] - weights[row];
         double size = fmax(1 + bend * weights[row], 0.25); /* the mean, over that of all rows */
+        double weight = dl_sample_weight(sample, row);
         weights[row] = (float)(1 / size);
-        logs += log(size) / (double)rows;
+        logs += weight * log(size) / (double)rows;
         for (size_t power = 0; power < 3; power++) {
-            squares[power] += residual * residual * pow(size, -(double)power);
+            squares[power] += weight * residual * residual * pow(size, -(double)power);
         }
     }
     size_t best = 0;
@@ -83,9 +83,9 @@ static enum dl_status weigh_rows(struct dl_sample *sample, struct dl_arena *aren
         }
     }
     for (size_t row = 0; row < rows; row++) {
-        weights[row] = powf(weights[row], (float)best);
+        weights[row] = powf(weights[row], (float)best) * (float)dl_sample_weight(sample, row);
     }
-    sample->weight = best ? weights : NULL;
+    sample->weight = best ? weights : sample->weight;
     return DL_OK;
 }
 
@@ -107,7 +107,8 @@ static enum dl_status choose_link(struct exact_outcome *outcome, struct dl_arena
         return error->status;
     }
     double gain = (double)sample->frame.rows * log(summaries[0].deviance / summaries[1].deviance);
-    if (gain > COST_OF_TERM * ((double)bent.count - (double)straight->count + 1)) {
+    if (gain / (1 + sample->excess_variance) >
+        COST_OF_TERM * ((double)bent.count - (double)straight->count + 1)) {
         outcome->sparse = bent;
     }
     return DL_OK;
@@ -144,9 +145,11 @@ enum dl_status exact_outcome_fit(struct exact_outcome *outcome, struct dl_arena 
         (struct dl_sample){.frame = exact_frame_with(question->inference, adjustments),
                            .target = question->outcome,
                            .is_binary = study->schema.outcome.kind == DL_FIELD_BINARY,
-                           .stop = question->stop};
+                           .weight = study->weight,
+                           .stop = question->stop,
+                           .excess_variance = study->excess_variance};
     outcome->sample.frame.rows = study->rows;
-    outcome->sparse = base_model(arena, outcome, &study->schema);
+    outcome->sparse = exact_base_model(arena, &outcome->sample, adjustments, &study->schema);
     double bend = grows ? log_bend(study) : 0;
     if (bend > 0 ? choose_link(outcome, arena, bend, error)
                  : grows && dl_glm_grow(NULL, arena, &outcome->sparse, &outcome->sample, error)) {
@@ -156,30 +159,33 @@ enum dl_status exact_outcome_fit(struct exact_outcome *outcome, struct dl_arena 
     return dl_glm_fit(&outcome->summary, arena, &outcome->full, &outcome->sample, error);
 }
 
-static double mean_effect(const struct dl_glm *glm, const struct dl_frame *frame, size_t rows) {
+static double mean_effect(const struct dl_glm *glm, const struct dl_frame *frame, size_t rows,
+                          const struct dl_study *study) {
     double sum = 0;
+    double total = 0;
     for (size_t first = 0; first < rows; first += DL_GLM_BLOCK) {
         double means[2][DL_GLM_BLOCK];
         size_t n = dl_min(DL_GLM_BLOCK, rows - first);
         dl_glm_evaluate(means[0], NULL, glm, frame, DL_UNTREATED, first, n);
         dl_glm_evaluate(means[1], NULL, glm, frame, DL_TREATED, first, n);
         for (size_t i = 0; i < n; i++) {
-            sum += means[1][i] - means[0][i];
+            sum += dl_study_weight(study, first + i) * (means[1][i] - means[0][i]);
+            total += dl_study_weight(study, first + i);
         }
     }
-    return sum / (double)rows;
+    return sum / total;
 }
 
-void exact_outcome_centre(struct exact_outcome *outcome, double ate) {
+void exact_outcome_centre(struct exact_outcome *outcome, double ate, const struct dl_study *study) {
     struct dl_glm *glm = &outcome->sparse;
     const struct dl_frame *frame = &outcome->sample.frame;
     size_t rows = dl_min(frame->rows, CENTRING_ROWS);
     double *coefficient = &glm->terms[dl_glm_add(glm, dl_term_of(DL_NO_INPUT, true))].coefficient;
     double step = 0.01;
-    double miss = mean_effect(glm, frame, rows) - ate;
+    double miss = mean_effect(glm, frame, rows, study) - ate;
     for (size_t i = 0; i < CENTRING_STEPS && fabs(miss) > 1e-7; i++) { /* the secant method */
         *coefficient += step;
-        double next = mean_effect(glm, frame, rows) - ate;
+        double next = mean_effect(glm, frame, rows, study) - ate;
         step = next == miss ? 0 : fmin(fmax(step * next / (miss - next), -1), 1);
         miss = next;
     }

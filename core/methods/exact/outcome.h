@@ -33,12 +33,16 @@ struct exact_question {
     const atomic_bool *stop;
 };
 
+/* The unfitted terms that every such regression has, with room to grow. Check arena->failed. */
+struct dl_glm exact_base_model(struct dl_arena *arena, const struct dl_sample *sample,
+                               unsigned adjustments, const struct dl_schema *schema);
+
 /* With `grows`, it chooses further terms and the link. All lives in `arena`. */
 enum dl_status exact_outcome_fit(struct exact_outcome *outcome, struct dl_arena *arena,
                                  const struct exact_question *question, unsigned adjustments,
                                  bool grows, struct dl_error *error);
 
 /* Moves the sparse model's coefficient of the arm until its effects average `ate`. */
-void exact_outcome_centre(struct exact_outcome *outcome, double ate);
+void exact_outcome_centre(struct exact_outcome *outcome, double ate, const struct dl_study *study);
 
 #endif

@@ -229,6 +229,7 @@ DL_VECTORISED void exact_infer(struct exact_posterior *posterior, const struct e
     size_t n = dl_min(EXACT_BATCH, end - first);
     posterior->first = first;
     posterior->n = n;
+    posterior->mass = (float)n;
     dl_fill(posterior->log_likelihood, 0, n);
     for (size_t b = 0; b < EXACT_BLOCKS; b++) {
         look_up(posterior, &grid->blocks[b], rows->bins[b], b);
@@ -254,6 +255,34 @@ DL_VECTORISED void exact_infer(struct exact_posterior *posterior, const struct e
     }
     for (size_t b = 0; b < EXACT_BLOCKS; b++) {
         condition(posterior, &grid->blocks[b], rows->arm + first, b);
+    }
+}
+
+DL_VECTORISED void exact_weigh(struct exact_posterior *posterior, const struct exact_grid *grid,
+                               const float *weight) {
+    size_t n = posterior->n;
+    weight += posterior->first;
+    posterior->mass = 0;
+    for (size_t i = 0; i < n; i++) {
+        posterior->mass += weight[i];
+        posterior->log_likelihood[i] *= weight[i];
+    }
+    for (size_t b = 0; b < EXACT_BLOCKS; b++) {
+        size_t vectors = grid->blocks[b].cells / EXACT_VECTOR;
+        lanes *cells = (lanes *)posterior->cells[b];
+        for (size_t i = 0; i < n; i++) {
+            for (size_t v = 0; v < vectors; v++) {
+                *cells++ *= weight[i];
+            }
+        }
+        for (size_t at = 0; at < grid->blocks[b].faces * EXACT_BATCH; at += EXACT_BATCH) {
+            for (size_t i = 0; i < n; i++) {
+                posterior->faces[b][at + i] *= weight[i];
+            }
+            for (size_t i = 0; b == EXACT_Q && grid->tilt_count > 0 && i < n; i++) {
+                posterior->priors[at + i] *= weight[i];
+            }
+        }
     }
 }
 
@@ -382,7 +411,7 @@ DL_VECTORISED static void count_bins(struct exact_counts *counts,
         }
     }
     for (size_t v = 0; v < vectors; v++) {
-        lanes sum = -(float)posterior->n * ((const lanes *)block->prior)[v];
+        lanes sum = -posterior->mass * ((const lanes *)block->prior)[v];
         for (size_t i = 0; i < posterior->n; i++) {
             sum += cells[i * vectors + v];
         }
@@ -407,7 +436,7 @@ DL_VECTORISED static void count_tilts(struct exact_counts *counts,
         }
         add_multiple(shifts, excess, block->places[0][face], n);
         counts->tilted_places[face] += dot(excess, posterior->tilt, n);
-        counts->by_cell[EXACT_Q][face] += (float)n * block->prior[face] - tilted;
+        counts->by_cell[EXACT_Q][face] += posterior->mass * block->prior[face] - tilted;
     }
     for (size_t t = 0; t < grid->tilt_count; t++) {
         counts->tilts[t] += dot(shifts, rows->tilts[t] + posterior->first, n);

@@ -9,6 +9,7 @@ enum { EXACT_BATCH = 64 };
 struct exact_posterior {
     size_t first;
     size_t n;
+    float mass;                     /* the rows' total weight */
     float *cells[EXACT_BLOCKS];     /* [n][cells]: each row's posterior */
     float *faces[EXACT_BLOCKS];     /* [faces][EXACT_BATCH]: the same, summed over the layers */
     float *surprises[EXACT_BLOCKS]; /* [faces][EXACT_BATCH]: E[W - P(W = 1)], given that face too */
@@ -26,6 +27,10 @@ struct exact_posterior exact_posterior_create(struct dl_arena *arena, const stru
 /* Works out the next batch of rows, from `first` but not up to `end`. */
 void exact_infer(struct exact_posterior *posterior, const struct exact_grid *grid,
                  const struct exact_rows *rows, size_t first, size_t end);
+
+/* Multiplies each row's posterior and log-likelihood by its weight, for exact_counts_add. */
+void exact_weigh(struct exact_posterior *posterior, const struct exact_grid *grid,
+                 const float *weight);
 
 /* Each latent's posterior mean, variance and third central moment. Each array is [rows]. */
 struct exact_moments {

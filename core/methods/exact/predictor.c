@@ -2,13 +2,6 @@
 
 #include "core/methods/exact/inference.h"
 
-struct exact_predictor {
-    size_t width;
-    struct exact_grid grid;
-    struct dl_glm outcome;
-    unsigned latents; /* a bit for each extra input that the outcome reads */
-};
-
 enum dl_status exact_export(struct dl_tensors *tensors, const struct exact_grid *grid,
                             const struct dl_glm *outcome, struct dl_error *error) {
     return exact_grid_export(tensors, grid, error)
@@ -30,10 +23,6 @@ enum dl_status exact_open(const void **predictor, struct dl_arena *arena,
                       opened->width + EXACT_INPUT_SURPRISE, error)) {
         return error->status;
     }
-    for (size_t t = 0; t < opened->outcome.count; t++) {
-        int32_t extra = opened->outcome.terms[t].input - (int32_t)opened->width;
-        opened->latents |= extra >= 0 ? 1U << extra : 0;
-    }
     return DL_OK;
 }
 
@@ -49,7 +38,12 @@ static enum dl_status predict(float *outcomes, struct dl_arena *arena,
     if (exact_infer_all(&inference, arena, &model->grid, &rows, &columns, NULL, error) != DL_OK) {
         return error->status;
     }
-    struct dl_frame frame = exact_frame_with(&inference, model->latents);
+    unsigned latents = 0; /* a bit for each extra input that the outcome reads */
+    for (size_t t = 0; t < model->outcome.count; t++) {
+        int32_t extra = model->outcome.terms[t].input - (int32_t)model->width;
+        latents |= extra >= 0 ? 1U << extra : 0;
+    }
+    struct dl_frame frame = exact_frame_with(&inference, latents);
     for (enum dl_arm arm = DL_UNTREATED; arm <= DL_TREATED; arm++) {
         dl_glm_predict(means, &model->outcome, &frame, arm);
         for (size_t row = 0; row < count; row++) {

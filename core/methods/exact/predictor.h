@@ -6,6 +6,12 @@
 #include "core/learn/glm/glm.h"
 #include "core/methods/exact/grid.h"
 
+struct exact_predictor {
+    size_t width; /* the schema's features */
+    struct exact_grid grid;
+    struct dl_glm outcome;
+};
+
 enum dl_status exact_export(struct dl_tensors *tensors, const struct exact_grid *grid,
                             const struct dl_glm *outcome, struct dl_error *error);
 

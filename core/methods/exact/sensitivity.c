@@ -2,6 +2,7 @@
 
 #include "core/math/linear.h"
 #include "core/math/simd.h"
+#include "core/methods/estimate.h"
 
 enum { MOST_ROWS = 10000, MOST_SHIFT_ROWS = 5000 };
 /* The derivatives are differences, over this step in units of one row's standard error. The
@@ -82,6 +83,14 @@ static enum dl_status nudge_task(size_t index, void *payload, struct dl_error *e
     return status;
 }
 
+static void multiply_by_root_weights(const struct exact_sensitivity *sensitivity) {
+    for (size_t p = 0; sensitivity->weight && p < sensitivity->count; p++) {
+        for (size_t row = 0; row < sensitivity->rows; row++) {
+            sensitivity->scores[p * sensitivity->rows + row] *= sqrtf(sensitivity->weight[row]);
+        }
+    }
+}
+
 enum dl_status exact_sensitivity_create(struct exact_sensitivity *sensitivity,
                                         struct dl_arena *arena, const struct exact_latents *latents,
                                         const struct exact_evidence *evidence,
@@ -97,6 +106,8 @@ enum dl_status exact_sensitivity_create(struct exact_sensitivity *sensitivity,
         .count = count,
         .rows = rows,
         .shift_rows = shift_rows,
+        .weight = evidence->rows.weight,
+        .cluster = evidence->cluster,
         .fit_share = (double)rows / (double)evidence->fit_rows,
         .factor = dl_arena_array(arena, count * count, sizeof(double)),
         .scores = dl_arena_array(arena, count * rows, sizeof(double)),
@@ -112,6 +123,7 @@ enum dl_status exact_sensitivity_create(struct exact_sensitivity *sensitivity,
         dl_parallel_for(cores, count, nudge_task, sweep, error)) {
         return error->status;
     }
+    multiply_by_root_weights(sensitivity);
     dl_gram_add(sensitivity->factor, sensitivity->scores, count, rows, rows);
     for (size_t i = 0; i < count; i++) {
         sensitivity->factor[i * (count + 1)] += sweep->slots[i].precision * sensitivity->fit_share;
@@ -120,14 +132,45 @@ enum dl_status exact_sensitivity_create(struct exact_sensitivity *sensitivity,
         return DL_FAIL(error, DL_INVALID, "diverged", "The latent model could not be fitted.");
     }
     dl_cholesky_whiten(sensitivity->scores, sensitivity->factor, count, rows, rows);
+    multiply_by_root_weights(sensitivity);
     for (size_t i = 0; i < count * rows; i++) {
         sensitivity->totals[i / rows] += sensitivity->scores[i];
     }
     return DL_OK;
 }
 
+static double weight_of(const struct exact_sensitivity *sensitivity, size_t row) {
+    return sensitivity->weight ? sensitivity->weight[row] : 1;
+}
+
+DL_VECTORISED static void add_scores(double *sums, const struct exact_sensitivity *sensitivity,
+                                     const double *factors) {
+    for (size_t p = 0; p < sensitivity->count; p++) {
+        const double *scores = sensitivity->scores + p * sensitivity->rows;
+#pragma omp simd
+        for (size_t row = 0; row < sensitivity->rows; row++) {
+            sums[row] += factors[p] * scores[row];
+        }
+    }
+}
+
+/* What the sandwich adds to the variance that the information gives. The rows at hand have all the
+ * pairs within clusters that the fit had, but for the square of their share, which cancels. */
+static double design_variance(const struct exact_sensitivity *sensitivity, const double *slopes,
+                              double *parts) {
+    size_t rows = sensitivity->rows;
+    add_scores(memset(parts, 0, rows * sizeof *parts), sensitivity, slopes);
+    double singly = dl_dot(parts, parts, rows);
+    double by_information = 0;
+    for (size_t row = 0; row < rows; row++) {
+        by_information += parts[row] * parts[row] / weight_of(sensitivity, row);
+    }
+    double in_pairs = dl_spread_of(parts, sensitivity->cluster, rows).squares - singly;
+    return fmax(sensitivity->fit_share * (singly - by_information) + in_pairs, 0);
+}
+
 DL_VECTORISED double exact_step_one_variance(const struct exact_sensitivity *sensitivity,
-                                             const float *weights) {
+                                             const float *weights, double *scratch) {
     size_t size = EXACT_SUMMARIES * sensitivity->shift_rows;
     double slopes[EXACT_MOST_SLOTS];
     for (size_t p = 0; p < sensitivity->count; p++) {
@@ -140,22 +183,28 @@ DL_VECTORISED double exact_step_one_variance(const struct exact_sensitivity *sen
         slopes[p] = sum;
     }
     dl_cholesky_whiten(slopes, sensitivity->factor, sensitivity->count, 1, 1);
-    return sensitivity->fit_share * dl_dot(slopes, slopes, sensitivity->count);
+    bool has_design = sensitivity->weight || sensitivity->cluster;
+    return sensitivity->fit_share * dl_dot(slopes, slopes, sensitivity->count) +
+           (has_design ? design_variance(sensitivity, slopes, scratch) : 0);
 }
 
-double exact_moment_test(const struct exact_sensitivity *sensitivity, const double *moments) {
+double exact_moment_test(const struct exact_sensitivity *sensitivity, double *moments) {
     size_t rows = sensitivity->rows;
-    double sum = 0;
+    double overlaps[EXACT_MOST_SLOTS];
+    for (size_t p = 0; p < sensitivity->count; p++) {
+        overlaps[p] = -dl_dot(sensitivity->scores + p * rows, moments, rows);
+    }
+    double sum = dl_dot(overlaps, sensitivity->totals, sensitivity->count);
     for (size_t row = 0; row < rows; row++) {
+        moments[row] *= weight_of(sensitivity, row);
         sum += moments[row];
     }
-    /* The floor on the variance covers a moment that the scores span, whose rest is only rounding.
-     */
-    double variance = 1.02 * dl_dot(moments, moments, rows) + 1e-9;
-    for (size_t p = 0; p < sensitivity->count; p++) {
-        double overlap = dl_dot(sensitivity->scores + p * rows, moments, rows);
-        sum -= overlap * sensitivity->totals[p];
-        variance -= overlap * overlap;
+    double squares = dl_dot(moments, moments, rows);
+    double variance = squares - dl_dot(overlaps, overlaps, sensitivity->count);
+    if (sensitivity->weight || sensitivity->cluster) {
+        add_scores(moments, sensitivity, overlaps);
+        variance = dl_spread_of(moments, sensitivity->cluster, rows).squares;
     }
-    return sum * sum / variance;
+    /* The floor covers a moment that the scores span, whose rest is only rounding. */
+    return sum * sum / (variance + 0.02 * squares + 1e-9);
 }

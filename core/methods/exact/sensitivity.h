@@ -9,14 +9,16 @@
 enum { EXACT_SUMMARIES = 2 * EXACT_LATENTS };
 
 struct exact_sensitivity {
-    size_t count;      /* of parameters */
-    size_t rows;       /* the first so many have scores... */
-    size_t shift_rows; /* ...and the first so many have shifts */
-    double fit_share;  /* `rows` over the rows that step 1 was fitted to */
-    double *factor;    /* [count][count]: Cholesky factor of the information in `rows` rows */
-    double *scores;    /* [count][rows], whitened by that */
-    double *totals;    /* [count]: their sums */
-    float *shifts;     /* [count][EXACT_SUMMARIES][shift_rows] */
+    size_t count;        /* of parameters */
+    size_t rows;         /* the first so many have scores... */
+    size_t shift_rows;   /* ...and the first so many have shifts */
+    double fit_share;    /* `rows` over the rows that step 1 was fitted to */
+    double *factor;      /* [count][count]: Cholesky factor of the information in `rows` rows */
+    double *scores;      /* [count][rows], whitened by that, and times the rows' weights */
+    double *totals;      /* [count]: their sums */
+    float *shifts;       /* [count][EXACT_SUMMARIES][shift_rows] */
+    const float *weight; /* the evidence's */
+    const uint32_t *cluster;
 };
 
 /* Lives in `arena`. `cores` may be NULL. */
@@ -26,11 +28,12 @@ enum dl_status exact_sensitivity_create(struct exact_sensitivity *sensitivity,
                                         struct dl_cores *cores, struct dl_error *error);
 
 /* The variance, from step 1, of the sum over the first shift_rows rows of each summary times its
- * weights[EXACT_SUMMARIES][shift_rows]. */
-double exact_step_one_variance(const struct exact_sensitivity *sensitivity, const float *weights);
+ * weights[EXACT_SUMMARIES][shift_rows]. `scratch` is [rows]. */
+double exact_step_one_variance(const struct exact_sensitivity *sensitivity, const float *weights,
+                               double *scratch);
 
 /* The chi-squared statistic that moments[rows], each of mean 0 under the model, sum to 0. It allows
- * for the fit having had its chance to make them so. */
-double exact_moment_test(const struct exact_sensitivity *sensitivity, const double *moments);
+ * for the fit having had its chance to make them so. It overwrites the moments. */
+double exact_moment_test(const struct exact_sensitivity *sensitivity, double *moments);
 
 #endif

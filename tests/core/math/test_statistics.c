@@ -4,10 +4,13 @@
 START_TEST(critical_values_match_the_tables) {
     ck_assert_double_eq_tol(dl_normal_quantile(0.975), 1.959964, 1e-6);
     ck_assert_double_eq_tol(dl_normal_quantile(0.1), -1.281552, 1e-6);
-    const double table[][2] = {{1, 12.7062}, {2, 4.3027},  {5, 2.5706},
-                               {20, 2.0860}, {99, 1.9842}, {1e7, 1.9602}};
+    const double table[][2] = {{1, 12.7062},  {2, 4.3027},    {5, 2.5706},
+                               {20, 2.0860},  {99, 1.9842},   {299, 1.9679},
+                               {300, 1.9679}, {1000, 1.9623}, {1e7, 1.96}};
     for (size_t i = 0; i < DL_COUNT(table); i++) {
         ck_assert_double_eq_tol(dl_student_critical(0.95, (size_t)table[i][0]), table[i][1], 1e-4);
+        ck_assert_double_eq_tol(dl_student_above(table[i][1], (size_t)table[i][0]), 0.025, 1e-4);
+        ck_assert_double_eq_tol(dl_student_above(-table[i][1], (size_t)table[i][0]), 0.975, 1e-4);
     }
 }
 END_TEST

@@ -11,7 +11,7 @@ struct world {
     float outcomes[2][ROWS];
     float propensity[ROWS];
     float constant[ROWS];
-    double influence[ROWS];
+
     struct dl_study study;
 };
 
@@ -33,18 +33,25 @@ static struct world *draw_world(struct dl_arena *arena) {
     return world;
 }
 
+static struct dl_estimate effect_on(enum dl_estimand estimand, const struct dl_nuisances *nuisances,
+                                    const struct world *world) {
+    struct dl_scores scores;
+    expect_ok(dl_scores_create(&scores, nuisances, &world->study, &last_error));
+    struct dl_means means = dl_means_of(&scores, (struct dl_members){NULL, ROWS}, estimand);
+    dl_scores_release(&scores);
+    return dl_means_effect(&means);
+}
+
 START_TEST(either_right_model_gives_each_populations_effect) {
-    const double truths[] = {
-        [DL_EVERYONE] = 2, [DL_THE_TREATED] = 2.3 / 0.9, [DL_THE_UNTREATED] = 1.7 / 1.1};
+    const double truths[] = {[DL_ATE] = 2, [DL_ATT] = 2.3 / 0.9, [DL_ATC] = 1.7 / 1.1};
     struct dl_arena arena = {0};
     struct world *world = draw_world(&arena);
     const struct dl_nuisances half_right[] = {
         {ROWS, {world->outcomes[0], world->outcomes[1]}, world->constant},
         {ROWS, {world->constant, world->constant}, world->propensity}};
     for (size_t i = 0; i < 2 * DL_COUNT(truths); i++) {
-        struct dl_estimate estimate;
-        expect_ok(dl_doubly_robust(&estimate, world->influence, &half_right[i % 2],
-                                   (enum dl_population)(i / 2), &world->study, &last_error));
+        struct dl_estimate estimate =
+            effect_on((enum dl_estimand)(i / 2), &half_right[i % 2], world);
         ck_assert_double_eq_tol(estimate.value, truths[i / 2], 3 * estimate.std_error);
         ck_assert_double_lt(estimate.std_error, 0.04);
     }
@@ -56,61 +63,64 @@ START_TEST(the_error_is_the_efficient_one) {
     struct dl_arena arena = {0};
     struct world *world = draw_world(&arena);
     struct dl_nuisances right = {ROWS, {world->outcomes[0], world->outcomes[1]}, world->propensity};
-    struct dl_estimate estimate;
-    expect_ok(dl_doubly_robust(&estimate, world->influence, &right, DL_EVERYONE, &world->study,
-                               &last_error));
+    struct dl_estimate estimate = effect_on(DL_ATE, &right, world);
     double variance = 1 + (1 / 0.2 + 1 / 0.8 + 1 / 0.7 + 1 / 0.3) / 2;
     ck_assert_double_eq_tol(estimate.std_error / sqrt(variance / ROWS), 1, 0.03);
     dl_arena_release(&arena);
 }
 END_TEST
 
-static struct dl_estimate fitted_ate(const struct question *question) {
-    struct dl_buffer checkpoint = train(question, &(struct dl_host){0});
-    struct dl_model *model = NULL;
-    expect_ok(dl_model_open(&model, dl_buffer_text(&checkpoint), &last_error));
-    struct dl_estimate ate = model->result.ate;
-    dl_model_destroy(model);
-    dl_buffer_release(&checkpoint);
-    return ate;
+START_TEST(levers_that_pick_a_group_give_that_groups_effect) {
+    struct dl_arena arena = {0};
+    struct world *world = draw_world(&arena);
+    struct dl_nuisances right = {ROWS, {world->outcomes[0], world->outcomes[1]}, world->propensity};
+    struct dl_scores scores;
+    expect_ok(dl_scores_create(&scores, &right, &world->study, &last_error));
+    uint32_t *odd = dl_arena_array(&arena, ROWS / 2, sizeof *odd);
+    float *levers = dl_arena_array(&arena, ROWS, sizeof *levers);
+    float *values = dl_arena_array(&arena, ROWS, sizeof *values);
+    for (uint32_t row = 1; row < ROWS; row += 2) {
+        odd[row / 2] = row;
+        levers[row] = 2;
+    }
+    dl_score_values(values, &scores);
+    struct dl_means means = dl_means_of(&scores, (struct dl_members){odd, ROWS / 2}, DL_ATE);
+    struct dl_estimate group = dl_means_effect(&means);
+    struct dl_estimate excess = dl_levered_effect(&scores, levers, values, 3);
+    ck_assert_double_eq_tol(group.value, 3, 3 * group.std_error);
+    ck_assert_double_eq_tol(3 + excess.value, group.value, 0.1 * group.std_error);
+    ck_assert_double_eq_tol(excess.std_error / group.std_error, 1, 0.03);
+    dl_scores_release(&scores);
+    dl_arena_release(&arena);
 }
+END_TEST
 
-START_TEST(weights_move_the_average_and_clusters_widen_the_interval) {
-    enum { PEOPLE = 160, COPIES = 4 };
-    struct dl_random random = dl_random_seed(26);
-    struct dl_buffer csv = {.limit = 1 << 20};
-    dl_buffer_append_string(&csv, "w,y,x\n");
-    double weighted_effect = 0;
-    for (size_t person = 0; person < PEOPLE; person++) {
-        size_t w = person / 2 % 2;
-        double y = (double)(w * (1 + 4 * (person % 2))) + dl_random_normal(&random);
-        weighted_effect += (w ? y : -y) * (person % 2 ? 1.5 : 0.5) / (PEOPLE / 2.0);
-        for (size_t copy = 0; copy < COPIES; copy++) {
-            dl_buffer_format(&csv, "%zu,%g,%zu\n", w, y, person % 2);
-        }
+START_TEST(anchored_scores_have_the_anchors_means_and_errors) {
+    struct dl_arena arena = {0};
+    struct world *world = draw_world(&arena);
+    struct dl_nuisances right = {ROWS, {world->outcomes[0], world->outcomes[1]}, world->propensity};
+    struct dl_scores scores;
+    expect_ok(dl_scores_create(&scores, &right, &world->study, &last_error));
+    struct dl_anchor anchor = {
+        {1.25, 2.5},
+        {dl_arena_array(&arena, ROWS, sizeof(float)), dl_arena_array(&arena, ROWS, sizeof(float))},
+        {1e-4, 0, 4e-4}};
+    double variance = 5e-4;
+    for (size_t row = 0; row < ROWS; row++) {
+        float residual = world->outcome[row] - world->outcomes[world->arm[row]][row];
+        anchor.influences[world->arm[row]][row] = 5 * residual / ROWS;
+        variance += pow(5.0 * residual / ROWS, 2);
     }
-    struct question question;
-    ask(&question, dl_buffer_text(&csv), "'method': 'aipw', 'confounders': ['x']");
-    float weights[PEOPLE * COPIES];
-    uint32_t clusters[PEOPLE * COPIES];
-    for (size_t row = 0; row < DL_COUNT(weights); row++) {
-        clusters[row] = question.study.source_row[row] / COPIES;
-        weights[row] = clusters[row] % 2 ? 1.5F : 0.5F;
-    }
-    struct dl_estimate plain = fitted_ate(&question);
-    question.study.cluster = clusters;
-    ck_assert_double_eq_tol(fitted_ate(&question).std_error / plain.std_error, sqrt(COPIES), 0.15);
-    question.study.weight = weights;
-    ck_assert_double_eq_tol(fitted_ate(&question).value, weighted_effect, 0.05);
-
-    question.settings.method = dl_method_find("dlrce");
-    expect_code(
-        dl_train(&csv, &question.study, &question.settings, &(struct dl_host){0}, &last_error),
-        "design_not_supported");
-    question_release(&question);
-    dl_buffer_release(&csv);
+    dl_scores_anchor(&scores, &anchor);
+    struct dl_means means = dl_means_of(&scores, (struct dl_members){NULL, ROWS}, DL_ATE);
+    ck_assert_double_eq_tol(means.values[0], 1.25, 1e-5);
+    ck_assert_double_eq_tol(means.values[1], 2.5, 1e-5);
+    ck_assert_double_eq_tol(dl_means_effect(&means).std_error / sqrt(variance), 1, 1e-3);
+    dl_scores_release(&scores);
+    dl_arena_release(&arena);
 }
 END_TEST
 
 SUITE("aipw", either_right_model_gives_each_populations_effect, the_error_is_the_efficient_one,
-      weights_move_the_average_and_clusters_widen_the_interval)
+      levers_that_pick_a_group_give_that_groups_effect,
+      anchored_scores_have_the_anchors_means_and_errors)

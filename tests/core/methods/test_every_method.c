@@ -1,5 +1,6 @@
 /* What must hold for each row of the method table. */
 #include "core/report/effects.h"
+#include "core/report/report.h"
 #include "tests/core/support.h"
 
 #include <stdio.h>
@@ -40,7 +41,8 @@ START_TEST(a_known_effect_is_found) {
         ck_assert_double_eq_tol(ate.value, 3, 0.25);
         ck_assert(ate.low < ate.value && ate.value < ate.high && ate.std_error < 0.25);
 
-        expect_ok(dl_effects_of_study(effects, model, &question.study, &PLAIN_HOST, &last_error));
+        expect_ok(dl_effects_of_study(effects, &(struct dl_scores){0}, model, &question.study,
+                                      &PLAIN_HOST, &last_error));
         double squares = 0;
         for (size_t i = 0; i < ROWS; i++) {
             ck_assert_uint_eq(effects[i].row, i + 1);
@@ -100,7 +102,8 @@ START_TEST(stopping_and_resuming_on_more_cores_changes_no_bit) {
             interrupter.reports = 0;
             interrupter.reports_between_stops = ++runs * stride;
             host.snapshot = dl_buffer_text(&interrupter.snapshot);
-            status = dl_train(&checkpoint, &question.study, &question.settings, &host, &last_error);
+            status = dl_train(&checkpoint, NULL, &question.study, &question.settings, &host,
+                              &last_error);
         }
         expect_ok(status);
         ck_assert_uint_gt(runs, 1);
@@ -119,6 +122,7 @@ static enum dl_status rewrite_and_open(const struct dl_model *model) {
     struct dl_model *opened = NULL;
     expect_ok(dl_model_write(&file, model, &last_error));
     enum dl_status status = dl_model_open(&opened, dl_buffer_text(&file), &last_error);
+    status = status ? status : dl_reports_check(opened, &last_error);
     dl_model_destroy(opened);
     dl_buffer_release(&file);
     return status;
