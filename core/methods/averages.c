@@ -12,6 +12,8 @@ struct tally {
     double own[3];
     double with_shared[2][2];
     struct dl_spread spread; /* of their difference */
+    double mass;             /* the caller's sum of the rows' parts in the effect... */
+    double reliance;         /* ...and of those times their reliance */
 };
 
 static void close_cluster(struct tally *tally) {
@@ -47,6 +49,11 @@ static void finish_tally(double covariance[3], struct tally *tally, const double
                           exposures[i] * tally->with_shared[j][i] +
                           exposures[i] * exposures[j] * terms->shared[at]);
     }
+    /* A fit to the outcomes makes up for its own errors where the correction is large. An error in
+     * the hidden causes' model does not, and so counts for more there. */
+    double unevenness = pow(tally->reliance / DL_USUAL_RELIANCE, 2) - tally->mass * tally->mass;
+    covariance[0] += terms->uneven * fmax(unevenness, 0) / 2;
+    covariance[2] += terms->uneven * fmax(unevenness, 0) / 2;
 }
 
 /* A correction bears only on the outcome that was not seen. */
@@ -171,6 +178,8 @@ struct dl_means dl_means_of(const struct dl_scores *scores, struct dl_members me
         influences_of(influences, score, membership, share, &sums);
         tally_add(&tally, score, influences[0], influences[1]);
 
+        tally.mass += membership;
+        tally.reliance += membership * score->reliance;
         means.treated_share += membership * (double)arm;
         means.rows[arm]++;
         means.clusters[arm] += last_clusters[arm] != score->cluster;
@@ -228,6 +237,7 @@ struct dl_estimate dl_levered_effect(const struct dl_scores *scores, const float
     double unit = 1 / terms->total_weight;
     double value = 0;
     double masses[2] = {0, 0};
+    double reliance = 0;
     double squares[2] = {0, 0}; /* of the rows that have a counterpart, and of the rest */
     double scarcity = 0;
     for (size_t i = 0; i < scores->count; i++) {
@@ -235,11 +245,12 @@ struct dl_estimate dl_levered_effect(const struct dl_scores *scores, const float
         double lever = unit * score->weight * levers[i];
         value += lever * (values[i] - centre);
         masses[score->arm] += lever;
+        reliance += lever * score->reliance;
         squares[dl_lacks_counterpart(score, terms)] += lever * lever;
         scarcity += lever * lever * (dl_scarcity(score, scores, 0) + dl_scarcity(score, scores, 1));
     }
     /* As a difference of two sums, of which the first has no error but the shared one. */
-    struct tally tally = {0};
+    struct tally tally = {.mass = masses[0] + masses[1], .reliance = reliance};
     for (size_t i = 0; i < scores->count; i++) {
         const struct dl_score *score = &scores->rows[i];
         tally_add(&tally, score, 0,
@@ -254,7 +265,7 @@ struct dl_estimate dl_levered_effect(const struct dl_scores *scores, const float
         variance = fmax(variance, terms->residual_variance * scarcity);
     }
     return with_doubt(dl_estimate_of(value, sqrt(variance), dl_spread_freedom(&tally.spread)),
-                      terms->doubt, masses[0] + masses[1]);
+                      terms->doubt, tally.mass);
 }
 
 /* Sets the shared error of the cluster that starts at `first`, and returns where the next does. */
@@ -294,6 +305,7 @@ void dl_scores_anchor(struct dl_scores *scores, const struct dl_anchor *anchor) 
     }
     sums = sums_of(scores, all, DL_ATE);
     memcpy(scores->terms.shared, anchor->covariance, sizeof anchor->covariance);
+    scores->terms.uneven = variance_of(anchor->covariance, -1, 1);
     for (size_t first = 0; first < scores->count;) {
         first = share_error(scores, first, &sums, anchor);
     }

@@ -14,6 +14,13 @@ const struct dl_method *dl_method_find(const char *name) {
     return *method;
 }
 
+void dl_fit_allow(struct dl_fit *fit, double low, double high) {
+    struct dl_estimate wide = dl_estimate_widened(fit->ate, low, high);
+    fit->scores.terms.doubt[0] += fit->ate.low - wide.low;
+    fit->scores.terms.doubt[1] += wide.high - fit->ate.high;
+    fit->ate = wide;
+}
+
 void dl_fit_release(struct dl_fit *fit) {
     dl_tensors_release(&fit->tensors);
     dl_scores_release(&fit->scores);

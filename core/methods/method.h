@@ -31,6 +31,10 @@ struct dl_fit {
     double options[DL_MAX_OPTIONS]; /* as given; the method fills in those left to it */
 };
 
+/* Widens the interval to hold `low` and `high`, unless they are NaN, and those of the reports
+ * alike. */
+void dl_fit_allow(struct dl_fit *fit, double low, double high);
+
 void dl_fit_release(struct dl_fit *fit);
 
 struct dl_method {

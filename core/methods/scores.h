@@ -10,6 +10,8 @@
 
 #include "core/methods/estimate.h"
 
+enum { DL_USUAL_RELIANCE = 1000 };
+
 /* Stored as it lies in memory. */
 struct dl_score {
     float outcomes[2]; /* expected, untreated and treated */
@@ -23,7 +25,7 @@ struct dl_score {
     uint32_t row;     /* in the study while training, and in the file once stored; from 0 */
     uint8_t arm;
     uint8_t fold;
-    uint8_t unused[2];
+    uint16_t reliance; /* on the correction, where the mean row's is DL_USUAL_RELIANCE */
 };
 
 /* What holds for all the rows. Nothing but doubles, so that it can be a tensor. */
@@ -33,6 +35,7 @@ struct dl_score_terms {
     double rarity[2];     /* each arm's share of the rows */
     double residual_variance;
     double shared[3]; /* the covariance of the shared errors: untreated, between, treated */
+    double uneven;    /* of that, the variance of the effect that falls on rows by their reliance */
     double doubt[2];  /* how far below and above its estimate a bias may put any effect */
     double is_binary;
     double is_latent; /* the outcomes depend on the row's arm, through its hidden causes */

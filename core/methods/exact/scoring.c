@@ -81,6 +81,24 @@ static enum dl_status run_task(size_t index, void *payload, struct dl_error *err
     return status;
 }
 
+/* A row relies on the correction as much as its latents are unknown. F is known in some rows and
+ * not at all in others, so it decides where it is adjusted for. */
+static void set_reliance(struct dl_scores *scores, const struct dl_frame *frame) {
+    if (frame->hidden_count == 0) {
+        return;
+    }
+    const float *variance = frame->hidden[frame->hidden_count - 1].variance;
+    struct dl_score *end = scores->rows + scores->count;
+    double mean = 1e-12;
+    for (const struct dl_score *row = scores->rows; row < end; row++) {
+        mean += row->weight * variance[row->row] / scores->terms.total_weight;
+    }
+    for (struct dl_score *row = scores->rows; row < end; row++) {
+        row->reliance =
+            (uint16_t)fmin(fmax(DL_USUAL_RELIANCE * variance[row->row] / mean, 0), UINT16_MAX);
+    }
+}
+
 static enum dl_status score(struct dl_fit *fit, struct scoring *scoring, struct dl_arena *arena,
                             struct dl_anchor anchor, struct dl_run *run, struct dl_error *error) {
     const struct dl_study *study = scoring->fitted->study;
@@ -112,6 +130,7 @@ static enum dl_status score(struct dl_fit *fit, struct scoring *scoring, struct 
     }
     scores->terms.is_latent = true;
     dl_scores_anchor(scores, &anchor);
+    set_reliance(scores, &scoring->outcome->sample.frame);
     for (struct dl_score *row = scores->rows; row < scores->rows + rows; row++) {
         row->outcomes[0] += study->outcome[row->row] - target[row->row];
         row->outcomes[1] += study->outcome[row->row] - target[row->row];
@@ -127,8 +146,9 @@ enum dl_status exact_score_rows(struct dl_fit *fit, const struct exact_case *fit
     struct dl_arena arena = {0};
     struct scoring scoring = {.fitted = fitted, .outcome = outcome};
     enum dl_status status = score(fit, &scoring, &arena, effect->anchor, run, error);
-    fit->scores.terms.doubt[0] = effect->ate.low - fit->ate.low;
-    fit->scores.terms.doubt[1] = fit->ate.high - effect->ate.high;
+    struct dl_estimate with_doubt = fit->ate;
+    fit->ate = effect->ate;
+    dl_fit_allow(fit, with_doubt.low, with_doubt.high);
     dl_arena_release(&arena);
     return status;
 }
