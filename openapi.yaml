@@ -32,6 +32,7 @@ paths:
       operationId: createDataset
       summary: Upload a table
       parameters:
+        - $ref: "#/components/parameters/idempotency_key"
         - {name: name, in: query, schema: {type: string, maxLength: 256}}
         - $ref: "#/components/parameters/separator"
         - $ref: "#/components/parameters/decimal"
@@ -167,6 +168,8 @@ paths:
       operationId: createJob
       summary: Queue a training job
       description: The settings are checked against the data first. A job that cannot run gets 422 and is not queued.
+      parameters:
+        - $ref: "#/components/parameters/idempotency_key"
       requestBody:
         required: true
         content:
@@ -301,6 +304,7 @@ paths:
       operationId: importModel
       summary: Import a checkpoint
       parameters:
+        - $ref: "#/components/parameters/idempotency_key"
         - {name: name, in: query, schema: {$ref: "#/components/schemas/ModelName"}}
       requestBody:
         required: true
@@ -918,6 +922,8 @@ paths:
       operationId: createRefit
       summary: Queue the model's job again, on a placebo or on a subset
       description: The job has the model's settings, and no name.
+      parameters:
+        - $ref: "#/components/parameters/idempotency_key"
       requestBody:
         required: true
         content:
@@ -1040,6 +1046,13 @@ components:
       in: query
       description: Without it, `Accept` decides, and then JSON.
       schema: {type: string, enum: [json, csv]}
+    idempotency_key:
+      name: Idempotency-Key
+      in: header
+      description: |
+        The same request with the same key gets what the first one created, for as long as that
+        exists, with `Idempotent-Replayed: true`. A different request with that key gets 422.
+      schema: {type: string, minLength: 1, maxLength: 255}
     level:
       name: level
       in: query
@@ -1394,8 +1407,9 @@ components:
 
     JobPreview:
       allOf: [{$ref: "#/components/schemas/FullSettings"}]
-      required: [dataset_id, name, rows_used, rows_treated, rows_dropped, warnings]
+      required: [dataset_id, name, rows_used, rows_treated, rows_dropped, memory_bytes, warnings]
       properties:
+        memory_bytes: {type: integer, description: "An estimate of the job's peak, which errs high."}
         dataset_id: {type: string}
         name: {$ref: "#/components/schemas/ModelName"}
         rows_used: {type: integer}
@@ -1409,9 +1423,10 @@ components:
       allOf: [{$ref: "#/components/schemas/FullSettings"}]
       required:
         [id, dataset_id, name, status, progress, model_id, refit_of, error, warnings, created_at,
-         started_at, finished_at]
+         started_at, finished_at, memory_bytes]
       properties:
         id: {type: string}
+        memory_bytes: {type: integer, description: "An estimate of the job's peak, which errs high."}
         dataset_id: {type: string}
         name: {$ref: "#/components/schemas/ModelName"}
         status: {$ref: "#/components/schemas/Status"}

@@ -1,4 +1,6 @@
 -- Times are ISO 8601 in UTC. Ids sort by age. A column whose name ends in _json holds JSON.
+-- request_key and request_hash are hashes of the Idempotency-Key, if any, and of the request that
+-- created a row.
 
 -- All large values, in pieces, so that no write holds the database for long. A blob is written
 -- first and adopted afterwards by the row that names it. Blobs that no row names are rubbish.
@@ -16,6 +18,8 @@ CREATE TABLE datasets (
     bytes INTEGER NOT NULL,
     source_blob TEXT NOT NULL, -- the upload, unchanged
     table_blob TEXT, -- the delimited UTF-8 text that was read from it; NULL if it is that already
+    request_key TEXT UNIQUE,
+    request_hash TEXT,
     profile_json TEXT NOT NULL
 ) STRICT;
 
@@ -28,6 +32,11 @@ CREATE TABLE jobs (
         CHECK (status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')),
     progress REAL NOT NULL DEFAULT 0,
     attempt INTEGER NOT NULL DEFAULT 0, -- a worker may write only while this is its own
+    memory_bytes INTEGER NOT NULL, -- an estimate of its peak
+    seconds REAL NOT NULL DEFAULT 0, -- that it has run, over all attempts
+    crashes INTEGER NOT NULL DEFAULT 0, -- of the process under it, since its last snapshot
+    request_key TEXT UNIQUE,
+    request_hash TEXT,
     refit_of TEXT REFERENCES models (id) ON DELETE SET NULL, -- the model that it checks
     snapshot_blob TEXT, -- where an unfinished fit goes on from
     created_at TEXT NOT NULL,
@@ -69,6 +78,8 @@ CREATE TABLE models (
     effects_last_row INTEGER,
     ids_blob TEXT, -- with an id_column: each row's id and a NUL, in chunks that match those above
     scores_blob TEXT, -- for the reports: records of struct dl_score, in core/methods/scores.h
+    request_key TEXT UNIQUE,
+    request_hash TEXT,
     settings_json TEXT NOT NULL,
     ate_json TEXT NOT NULL
 ) STRICT;

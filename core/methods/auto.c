@@ -78,4 +78,11 @@ static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, s
     return DL_OK;
 }
 
-const struct dl_method dl_method_auto = {.name = "auto", .takes_design = true, .fit = fit};
+static double memory(const struct dl_extent *extent, const double *options) {
+    bool has_latents = extent->columns[DL_ROLE_PROXY] + extent->columns[DL_ROLE_M_BIAS] > 0;
+    return fmax(dl_method_aipw.memory(extent, options),
+                has_latents ? dl_method_exact.memory(extent, options) : 0);
+}
+
+const struct dl_method dl_method_auto = {
+    .name = "auto", .takes_design = true, .memory = memory, .fit = fit};

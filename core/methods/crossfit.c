@@ -1,5 +1,6 @@
 #include "core/methods/crossfit.h"
 
+#include <math.h>
 #include <stdio.h>
 
 /* A larger fold's predictions would cost more to save again and again than to work out anew. */
@@ -96,4 +97,12 @@ enum dl_status dl_crossfit_run(struct dl_crossfit *crossfit, struct dl_arena *ar
     return arena->failed
                ? dl_fail_memory(error)
                : dl_parallel_for(run->host->cores, race.task_count, run_task, &race, error);
+}
+
+double dl_crossfit_memory(double rows, double width, double threads) {
+    /* A task copies its fold and its training rows. Trees hold those several times over. */
+    double copies = 4 * (width + 8) * fmin(rows, rows / 2 + (double)dl_learner_net.most_rows);
+    double trees = 24 * (width + 4) * fmin(rows, (double)dl_learner_trees.most_rows);
+    double matrices = 8e6 + 5e4 * width;
+    return fmin(threads, DL_MAX_FOLDS * DL_LEARNER_COUNT) * (copies + trees + matrices);
 }

@@ -21,4 +21,7 @@ struct dl_crossfit {
 enum dl_status dl_crossfit_run(struct dl_crossfit *crossfit, struct dl_arena *arena,
                                struct dl_run *run, struct dl_error *error);
 
+/* The most bytes that its tasks hold at once, with every learner racing. */
+double dl_crossfit_memory(double rows, double width, double threads);
+
 #endif

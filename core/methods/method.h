@@ -20,6 +20,14 @@ struct dl_option {
     const char *help;
 };
 
+/* The most that a study can come to, as its table's profile shows. */
+struct dl_extent {
+    double rows;
+    double features;
+    double columns[DL_ROLE_COUNT];
+    double threads; /* that the fit may spread over */
+};
+
 /* Starts zeroed, and its owner releases it. */
 struct dl_fit {
     const struct dl_method *method; /* the one asked for; it may hand the fit to another */
@@ -47,6 +55,9 @@ struct dl_method {
     /* Quickly refuses options that cannot work on this study. May be NULL. */
     enum dl_status (*check)(const struct dl_study *study, const double *options,
                             struct dl_error *error);
+
+    /* The bytes that `fit` holds at its peak, beside the study and the scores. It errs high. */
+    double (*memory)(const struct dl_extent *extent, const double *options);
 
     /* Gives the same bits for the same study, options and seed, however often it is resumed. */
     enum dl_status (*fit)(struct dl_fit *fit, const struct dl_study *study, struct dl_run *run,

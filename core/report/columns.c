@@ -46,11 +46,10 @@ static enum dl_status name_covariates(struct dl_names *names, struct dl_arena *a
 }
 
 enum dl_status dl_names_requested(struct dl_names *names, struct dl_arena *arena,
-                                  const struct dl_inquiry *inquiry, size_t most,
-                                  struct dl_error *error) {
+                                  const struct dl_inquiry *inquiry, struct dl_error *error) {
     names->count = 0;
     if (!inquiry->request.columns || !*inquiry->request.columns) {
-        most = dl_min(most, MOST_CELLS / inquiry->profile->rows);
+        size_t most = dl_min(DL_USUAL_COLUMNS, MOST_CELLS / inquiry->profile->rows);
         return name_covariates(names, arena, inquiry->model, most, error);
     }
     for (struct dl_text list = dl_text_of(inquiry->request.columns); list.size > 0;) {

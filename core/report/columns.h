@@ -4,7 +4,7 @@
 
 #include "core/report/report.h"
 
-enum { DL_MOST_NAMED_COLUMNS = 50 };
+enum { DL_USUAL_COLUMNS = 20, DL_MOST_NAMED_COLUMNS = 50, DL_MOST_PROJECTED_TERMS = 100 };
 
 /* All borrowed. */
 struct dl_names {
@@ -13,10 +13,9 @@ struct dl_names {
 };
 
 /* Those in the request's `columns`, where a name may itself have commas. Without that, the model's
- * covariates: the `most` that matter most, in the schema's order. */
+ * covariates: the DL_USUAL_COLUMNS that matter most, in the schema's order. */
 enum dl_status dl_names_requested(struct dl_names *names, struct dl_arena *arena,
-                                  const struct dl_inquiry *inquiry, size_t most,
-                                  struct dl_error *error);
+                                  const struct dl_inquiry *inquiry, struct dl_error *error);
 
 /* Fills a zeroed table with every row of the file, which a score's `row` indexes. Warns of a column
  * that the model did not adjust for. The caller releases the table either way. */

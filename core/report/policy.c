@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-enum { USUAL_COLUMNS = 20, USUAL_DEPTH = 2, MOST_EXAMPLES = 20000, MOST_RULE_BYTES = 4 << 20 };
+enum { USUAL_DEPTH = 2, MOST_EXAMPLES = 20000, MOST_RULE_BYTES = 4 << 20 };
 enum { EVERY_FOLD = DL_MAX_FOLDS };
 
 struct policy {
@@ -26,7 +26,7 @@ static enum dl_status prepare(struct policy *policy, struct dl_sheet *sheet, str
                               struct dl_error *error) {
     const struct dl_inquiry *inquiry = policy->inquiry;
     struct dl_names names;
-    if (dl_names_requested(&names, arena, inquiry, USUAL_COLUMNS, error) ||
+    if (dl_names_requested(&names, arena, inquiry, error) ||
         dl_columns_load(&policy->table, &sheet->warnings, &names, inquiry, error)) {
         return error->status;
     }

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { USUAL_COLUMNS = 20, MOST_TERMS = 100 };
+enum { MOST_TERMS = DL_MOST_PROJECTED_TERMS };
 /* In rows: a term with less than this left, once the earlier ones have had their part, adds
  * nothing. */
 static const double LEAST_INDEPENDENCE = 0.02;
@@ -219,7 +219,7 @@ static enum dl_status fill(struct dl_sheet *sheet, struct dl_arena *arena,
     struct dl_names names;
     struct dl_table table = {0};
     struct projection projection = {.scores = inquiry->scores};
-    bool failed = dl_names_requested(&names, arena, inquiry, USUAL_COLUMNS, error) ||
+    bool failed = dl_names_requested(&names, arena, inquiry, error) ||
                   dl_columns_load(&table, &sheet->warnings, &names, inquiry, error);
     for (size_t i = 0; !failed && i < table.column_count; i++) {
         add_terms(&projection, &table.columns[i]);

@@ -1,6 +1,7 @@
 #include "core/report/report.h"
 
 #include "core/base/safetensors.h"
+#include "core/report/columns.h"
 #include "core/report/kept.h"
 
 #include <math.h>
@@ -17,6 +18,25 @@ const struct dl_score_terms *dl_report_terms(const struct dl_model *model, struc
                      model->result.method->name);
     }
     return terms;
+}
+
+size_t dl_report_memory(const struct dl_report *report, const struct dl_inquiry *inquiry) {
+    const struct dl_schema *schema = &inquiry->model->schema;
+    const char *list = inquiry->request.columns;
+    size_t columns = dl_min(schema->field_count, DL_USUAL_COLUMNS);
+    size_t terms = schema->feature_count;
+    if (list && *list) {
+        for (columns = 1; *list; list++) {
+            columns += *list == ',';
+        }
+        terms = DL_MOST_PROJECTED_TERMS;
+    }
+    bool has_columns = report == &dl_report_projection || report == &dl_report_policy ||
+                       report == &dl_report_policy_value;
+    /* A column is a double and a bin, a term is a float, and a ranking takes up to 48 bytes. */
+    size_t beside = has_columns ? 16 + 9 * dl_min(columns, DL_MOST_NAMED_COLUMNS) : 48;
+    beside += report == &dl_report_projection ? 4 * dl_min(terms, DL_MOST_PROJECTED_TERMS) : 0;
+    return inquiry->profile->rows * (sizeof(struct dl_score) + beside);
 }
 
 enum dl_status dl_report_run(struct dl_sheet *sheet, const struct dl_report *report,

@@ -54,6 +54,10 @@ extern const struct dl_report dl_report_sensitivity, dl_report_benchmarks;
  */
 const struct dl_score_terms *dl_report_terms(const struct dl_model *model, struct dl_error *error);
 
+/* The most bytes that a report which needs_rows takes, with the scores. The inquiry need not have
+ * those yet. */
+size_t dl_report_memory(const struct dl_report *report, const struct dl_inquiry *inquiry);
+
 /* Fills a new sheet, which the caller releases either way. Its warnings include the model's. */
 enum dl_status dl_report_run(struct dl_sheet *sheet, const struct dl_report *report,
                              const struct dl_inquiry *inquiry, struct dl_error *error);

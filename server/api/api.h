@@ -3,6 +3,7 @@
 #define SERVER_API_API_H
 
 #include "core/table/flow.h"
+#include "server/api/allowance.h"
 #include "server/api/model_cache.h"
 #include "server/http/server.h"
 #include "server/jobs/pool.h"
@@ -16,6 +17,8 @@ struct api {
     struct http_server *server;
     struct dl_limits limits;
     struct dl_converter converter;
+    struct allowance *allowance;
+    size_t cores; /* that a job may spread over */
     size_t max_queued_jobs;
     size_t memory_budget; /* bytes, for all running jobs together */
 };
@@ -37,7 +40,7 @@ void api_jobs_withdrawn(const struct api *api);
 enum dl_status api_blame_dataset_id(struct dl_error *error);
 
 /* Checks a job against its dataset, queues it unless it `only_validates`, and replies. The draft
- * needs neither settings nor warnings. */
+ * needs only its name, its dataset and what it is a refit of. */
 enum dl_status api_submit_job(struct http_request *request, struct job_draft draft,
                               json_t *settings, bool only_validates, struct dl_error *error);
 
@@ -49,10 +52,7 @@ http_handler models_import, models_list, models_get, models_ate, models_checkpoi
 http_handler cate_list;
 http_handler predict_rows;
 http_handler refits_create, refits_list;
-http_handler reports_subgroups, reports_projection, reports_importance, reports_calibration,
-    reports_quantiles, reports_rate, reports_qini, reports_policy, reports_policy_value,
-    reports_diagnostics, reports_overlap, reports_balance, reports_learners, reports_loadings,
-    reports_sensitivity, reports_benchmarks;
+http_handler reports_get;
 http_handler service_health, service_ready, service_metrics, service_contract;
 
 #endif

@@ -10,6 +10,7 @@ enum { DEFAULT_PAGE = 1000, ROWS_PER_PART = 8192 };
 struct listing {
     struct effect_scan scan;
     struct sorted_effects sorted;
+    struct loan loan;
     bool is_sorted;
     struct row_writer writer;
     size_t limit;
@@ -19,6 +20,7 @@ static void release_listing(void *state) {
     struct listing *listing = state;
     effect_scan_release(&listing->scan);
     sorted_effects_release(&listing->sorted);
+    allowance_repay(&listing->loan);
 }
 
 static struct listing *listing_of(struct http_request *request) {
@@ -96,7 +98,9 @@ enum dl_status cate_list(struct http_request *request, struct dl_error *error) {
     listing->is_sorted = order.key != BY_ROW || order.descends;
     if (!listing->is_sorted) {
         effect_scan_seek(scan, after);
-    } else if (sorted_effects_fill(&listing->sorted, scan, order, after, listing->limit + 1,
+    } else if (allowance_lend_now(&listing->loan, api_of(request)->allowance,
+                                  sorted_effects_memory(scan, listing->limit + 1), error) ||
+               sorted_effects_fill(&listing->sorted, scan, order, after, listing->limit + 1,
                                    error)) {
         return error->status;
     }

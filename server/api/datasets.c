@@ -2,6 +2,7 @@
 #include "server/store/datasets.h"
 
 #include "server/api/api.h"
+#include "server/api/creation.h"
 #include "server/api/query.h"
 #include "server/api/reading.h"
 #include "server/api/rows.h"
@@ -12,12 +13,14 @@ struct upload {
     char charset[64];
     struct dataset_blobs blobs;
     struct dl_text piece;
+    struct marker marker;
     bool is_adopted;
 };
 
 static void release_upload(void *state) {
     struct upload *upload = state;
     dl_intake_destroy(upload->intake);
+    marker_release(&upload->marker);
     if (upload->db && !upload->is_adopted) {
         blob_discard(upload->db, upload->blobs.source.id.text);
         blob_discard(upload->db, upload->blobs.table.id.text);
@@ -37,7 +40,8 @@ static enum dl_status begin_upload(struct upload *upload, const struct http_requ
                        "name must be UTF-8 text of %d bytes at most.", DL_MAX_NAME_BYTES);
     }
     struct dl_intake_options options;
-    if (reading_options(&options, upload->charset, request, error) != DL_OK) {
+    if (reading_options(&options, upload->charset, request, error) ||
+        marker_begin(&upload->marker, request, "name " READING_PARAMETERS, error)) {
         return error->status;
     }
     options.derived = (struct dl_outlet){keep_derived, upload};
@@ -49,8 +53,11 @@ static enum dl_status begin_upload(struct upload *upload, const struct http_requ
 
 static enum dl_status read_or_store(size_t index, void *payload, struct dl_error *error) {
     struct upload *upload = payload;
-    return index == 0 ? dl_intake_feed(upload->intake, upload->piece, error)
-                      : blob_append(upload->db, &upload->blobs.source, upload->piece, error);
+    if (index == 0) {
+        return dl_intake_feed(upload->intake, upload->piece, error);
+    }
+    marker_add(&upload->marker, upload->piece);
+    return blob_append(upload->db, &upload->blobs.source, upload->piece, error);
 }
 
 static struct upload *upload_of(struct http_request *request) {
@@ -80,15 +87,13 @@ enum dl_status datasets_create(struct http_request *request, struct dl_error *er
     struct upload *upload = upload_of(request);
     struct dl_profile profile = {0};
     json_t *dataset = NULL;
-    upload->is_adopted = dl_intake_finish(&profile, upload->intake, error) == DL_OK &&
-                         dataset_create(&dataset, upload->db, http_parameter(request, "name"),
-                                        &upload->blobs, &profile, error) == DL_OK;
+    struct request_mark mark = marker_end(&upload->marker);
+    bool failed = dl_intake_finish(&profile, upload->intake, error) ||
+                  dataset_create(&dataset, upload->db, http_parameter(request, "name"),
+                                 &upload->blobs, &profile, &mark, error);
     dl_profile_release(&profile);
-    if (!upload->is_adopted) {
-        return error->status;
-    }
-    http_set_header(request, "Location", "/v1/datasets/%s", db_string_of(dataset, "id"));
-    return http_reply_json(request, 201, dataset, error);
+    upload->is_adopted = !failed && !mark.is_replay;
+    return failed ? error->status : reply_created(request, 201, "datasets", dataset, &mark, error);
 }
 
 enum dl_status datasets_list(struct http_request *request, struct dl_error *error) {

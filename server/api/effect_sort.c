@@ -96,6 +96,12 @@ enum dl_status sorted_effects_fill(struct sorted_effects *sorted, struct effect_
     return status;
 }
 
+size_t sorted_effects_memory(const struct effect_scan *scan, size_t limit) {
+    size_t rows = dl_min(scan->last_row, 2 * limit);
+    return rows <= FEWEST_BETWEEN_TRIMS ? 0
+                                        : rows * (sizeof(struct item) + (scan->ids.db ? 56 : 16));
+}
+
 struct scanned sorted_effects_next(struct sorted_effects *sorted) {
     if (sorted->given == sorted->count) {
         return (struct scanned){NULL, NULL};

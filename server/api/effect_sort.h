@@ -27,6 +27,9 @@ enum dl_status sorted_effects_fill(struct sorted_effects *sorted, struct effect_
                                    struct effect_order order, size_t after, size_t limit,
                                    struct dl_error *error);
 
+/* About the bytes that takes; 0 for a page too small to matter. */
+size_t sorted_effects_memory(const struct effect_scan *scan, size_t limit);
+
 struct scanned sorted_effects_next(struct sorted_effects *sorted);
 void sorted_effects_release(struct sorted_effects *sorted);
 

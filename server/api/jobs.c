@@ -2,6 +2,7 @@
 #include "server/store/jobs.h"
 
 #include "server/api/api.h"
+#include "server/api/creation.h"
 #include "server/api/query.h"
 #include "server/api/rows.h"
 #include "server/jobs/prepare.h"
@@ -34,33 +35,42 @@ static json_t *preview_of(const struct prepared_job *prepared, const char *name,
                   (json_int_t)study->rows, "rows_treated", (json_int_t)study->treated_rows,
                   "rows_dropped", (json_int_t)(study->file_rows - study->rows), "warnings",
                   dl_warnings_to_json(&study->warnings));
+    dl_json_set(&json, "memory_bytes", json_integer((json_int_t)prepared->needs.in_all));
     dl_json_merge(&json, dl_settings_to_json(&prepared->settings));
     return json;
 }
 
-static enum dl_status reply_queued(struct http_request *request, json_t *job,
-                                   struct dl_error *error) {
-    pool_nudge(api_of(request)->pool);
-    http_set_header(request, "Location", "/v1/jobs/%s", db_string_of(job, "id"));
-    return http_reply_json(request, 202, job, error);
+static enum dl_status enqueue(struct http_request *request, struct job_draft *draft,
+                              const struct prepared_job *prepared, struct dl_error *error) {
+    const struct api *api = api_of(request);
+    json_t *job = NULL;
+    draft->settings = &prepared->settings;
+    draft->warnings = &prepared->study.warnings;
+    draft->memory_bytes = prepared->needs.in_all;
+    if (mark_request(&draft->mark, request, "", error) ||
+        job_create(&job, api->db, draft, api->max_queued_jobs, error)) {
+        return error->status;
+    }
+    pool_nudge(api->pool);
+    return reply_created(request, 202, "jobs", job, &draft->mark, error);
 }
 
 enum dl_status api_submit_job(struct http_request *request, struct job_draft draft,
                               json_t *settings, bool only_validates, struct dl_error *error) {
-    struct db *db = api_of(request)->db;
+    const struct api *api = api_of(request);
     struct prepared_job prepared = {0};
-    json_t *job = NULL;
-    draft.settings = &prepared.settings;
-    draft.warnings = &prepared.study.warnings;
-    enum dl_status status = job_prepare(&prepared, db, draft.dataset_id, settings, error);
-    if (status == DL_OK && only_validates) {
-        status = http_reply_json(request, 200, preview_of(&prepared, draft.name, draft.dataset_id),
-                                 error);
-    } else if (status == DL_OK && (status = job_create(&job, db, &draft, error)) == DL_OK) {
-        status = reply_queued(request, job, error);
-    }
+    struct loan loan = {0};
+    bool failed = job_plan(&prepared, api->db, draft.dataset_id, settings, api->memory_budget,
+                           api->cores, error) ||
+                  allowance_lend(&loan, api->allowance, prepared.needs.to_prepare, error) ||
+                  job_prepare(&prepared, error) ||
+                  (only_validates
+                       ? http_reply_json(request, 200,
+                                         preview_of(&prepared, draft.name, draft.dataset_id), error)
+                       : enqueue(request, &draft, &prepared, error));
     prepared_job_release(&prepared);
-    return status == DL_OK ? DL_OK : api_blame_dataset_id(error);
+    allowance_repay(&loan);
+    return failed ? api_blame_dataset_id(error) : DL_OK;
 }
 
 /* `settings` is a copy of `body`, which loses the fields that are about the job, not the fit. */

@@ -1,6 +1,7 @@
 /* /v1/models */
 #include "core/report/estimands.h"
 #include "server/api/api.h"
+#include "server/api/creation.h"
 #include "server/api/query.h"
 #include "server/api/rows.h"
 
@@ -8,7 +9,8 @@ enum dl_status models_import(struct http_request *request, struct dl_error *erro
     struct dl_model *opened = NULL;
     struct model_draft draft = {.name = http_parameter(request, "name"),
                                 .checkpoint = http_body(request)};
-    if (check_model_name(draft.name, error) || dl_model_open(&opened, draft.checkpoint, error)) {
+    if (check_model_name(draft.name, error) || mark_request(&draft.mark, request, "name", error) ||
+        dl_model_open(&opened, draft.checkpoint, error)) {
         return error->status;
     }
     draft.model = opened;
@@ -16,11 +18,7 @@ enum dl_status models_import(struct http_request *request, struct dl_error *erro
     enum dl_status status = dl_reports_check(opened, error);
     status = status ? status : model_import(&model, api_of(request)->db, &draft, error);
     dl_model_destroy(opened);
-    if (status != DL_OK) {
-        return status;
-    }
-    http_set_header(request, "Location", "/v1/models/%s", db_string_of(model, "id"));
-    return http_reply_json(request, 201, model, error);
+    return status ? status : reply_created(request, 201, "models", model, &draft.mark, error);
 }
 
 enum dl_status models_list(struct http_request *request, struct dl_error *error) {

@@ -8,23 +8,42 @@
 
 /* Starts zeroed. */
 struct materials {
+    struct loan loan;
     struct cached_model *cached;
     struct dl_scores scores;
     struct dl_profile profile;
     struct blob_reader reader;
 };
 
-static enum dl_status load_rows(struct materials *materials, struct db *db,
+static enum dl_status load_rows(struct materials *materials, const struct api *api,
+                                const struct dl_report *report, const struct dl_inquiry *inquiry,
                                 struct dl_error *error) {
-    const struct dl_model *model = materials->cached->model;
-    const struct dl_score_terms *terms = dl_report_terms(model, error);
-    struct id dataset;
-    if (!terms || model_get_scores(&materials->scores, &dataset, db, materials->cached->id.text,
-                                   model->result.rows_used, error)) {
+    const struct dl_score_terms *terms = dl_report_terms(inquiry->model, error);
+    const char *id = materials->cached->id.text;
+    json_t *question = NULL;
+    bool failed =
+        !terms || model_get_question(&question, api->db, id, error) ||
+        dataset_open(&materials->profile, &materials->reader, api->db,
+                     db_string_of(question, "dataset_id"), error) ||
+        allowance_lend(&materials->loan, api->allowance, dl_report_memory(report, inquiry),
+                       error) ||
+        model_get_scores(&materials->scores, api->db, id, inquiry->model->result.rows_used, error);
+    json_decref(question);
+    if (failed) {
         return error->status;
     }
     materials->scores.terms = *terms;
-    return dataset_open(&materials->profile, &materials->reader, db, dataset.text, error);
+    return DL_OK;
+}
+
+/* A dataset's text ends early if it is deleted meanwhile, which is no fault of the server's. */
+static void blame_deletion(struct db *db, const char *model_id, struct dl_error *error) {
+    struct dl_error gone;
+    json_t *question = NULL;
+    if (model_get_question(&question, db, model_id, &gone) != DL_OK) {
+        *error = gone;
+    }
+    json_decref(question);
 }
 
 /* CSV has no room for warnings, but must not hide that there are some. An imported model's codes
@@ -61,8 +80,8 @@ static enum dl_status reply(struct http_request *request, const struct dl_report
     return http_reply(request, 200, rows_content_type(&writer), error);
 }
 
-static enum dl_status serve(struct http_request *request, const struct dl_report *report,
-                            struct dl_error *error) {
+enum dl_status reports_get(struct http_request *request, struct dl_error *error) {
+    const struct dl_report *report = http_subject(request);
     const struct api *api = api_of(request);
     struct materials materials = {0};
     struct dl_sheet sheet = {0};
@@ -72,48 +91,21 @@ static enum dl_status serve(struct http_request *request, const struct dl_report
     bool csv = false;
     bool failed =
         query_wants_csv(&csv, request, error) || query_report(&inquiry.request, request, error) ||
-        model_cache_get(&materials.cached, api->models, api->db, http_path_id(request), error) ||
-        (report->needs_rows && load_rows(&materials, api->db, error));
+        model_cache_get(&materials.cached, api->models, api->db, http_path_id(request), error);
     if (!failed) {
         inquiry.model = materials.cached->model;
-        failed = dl_report_run(&sheet, report, &inquiry, error) ||
+        failed = (report->needs_rows && load_rows(&materials, api, report, &inquiry, error)) ||
+                 dl_report_run(&sheet, report, &inquiry, error) ||
                  reply(request, report, &sheet, materials.cached->id.text, csv, error);
     }
-    /* The dataset's text ends early if it is deleted meanwhile. */
-    if (failed && error->status == DL_FAILED && materials.scores.count > 0) {
-        struct dl_error gone;
-        json_t *question = NULL;
-        if (model_get_question(&question, api->db, materials.cached->id.text, &gone) != DL_OK) {
-            *error = gone;
-        }
-        json_decref(question);
+    if (failed && materials.scores.count > 0) {
+        blame_deletion(api->db, materials.cached->id.text, error);
     }
     dl_sheet_release(&sheet);
     dl_buffer_release(&materials.reader.chunk);
     dl_profile_release(&materials.profile);
     dl_scores_release(&materials.scores);
     model_cache_release(materials.cached);
+    allowance_repay(&materials.loan);
     return failed ? error->status : DL_OK;
 }
-
-#define HANDLER(name)                                                                              \
-    enum dl_status reports_##name(struct http_request *request, struct dl_error *error) {          \
-        return serve(request, &dl_report_##name, error);                                           \
-    }
-
-HANDLER(subgroups)
-HANDLER(projection)
-HANDLER(importance)
-HANDLER(calibration)
-HANDLER(quantiles)
-HANDLER(rate)
-HANDLER(qini)
-HANDLER(policy)
-HANDLER(policy_value)
-HANDLER(diagnostics)
-HANDLER(overlap)
-HANDLER(balance)
-HANDLER(learners)
-HANDLER(loadings)
-HANDLER(sensitivity)
-HANDLER(benchmarks)

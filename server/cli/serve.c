@@ -208,6 +208,7 @@ static enum dl_status start(struct service *service, const struct flag_value *va
     api->max_queued_jobs = (size_t)values[MAX_QUEUED_JOBS].number;
     api->memory_budget =
         count_or(&values[MEMORY_BUDGET], machine_memory() / 100 * JOB_MEMORY_PERCENT);
+    api->allowance = allowance_create(api->memory_budget / 2);
     api->models = model_cache_create();
     api->server = http_server_create(
         (struct http_options){.tokens = &service->tokens,
@@ -219,10 +220,11 @@ static enum dl_status start(struct service *service, const struct flag_value *va
                               .route_count = api_routes(service->routes, api->limits.bytes),
                               .context = api,
                               .network_threads = (unsigned)dl_min(cores, MAX_NETWORK_THREADS)});
-    if (!api->models || !api->server) {
+    if (!api->allowance || !api->models || !api->server) {
         return dl_fail_memory(error);
     }
-    service->cores.total = (int)count_or(&values[CORES], cores);
+    api->cores = count_or(&values[CORES], cores);
+    service->cores.total = (int)api->cores;
     size_t workers = count_or(&values[WORKERS], (size_t)service->cores.total);
     struct workshop workshop = {.db = api->db,
                                 .cores = &service->cores,
@@ -252,6 +254,7 @@ static void stop(struct service *service) {
     http_server_destroy(api->server);
     pool_destroy(api->pool);
     model_cache_destroy(api->models);
+    allowance_destroy(api->allowance);
     db_close(api->db);
     listener_close(&service->listener);
     free(service->tls_certificate);

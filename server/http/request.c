@@ -12,6 +12,10 @@ void *http_context(const struct http_request *request) {
     return request->server->options.context;
 }
 
+const void *http_subject(const struct http_request *request) {
+    return request->route->subject;
+}
+
 const char *http_path_id(const struct http_request *request) {
     return request->id;
 }

@@ -23,6 +23,7 @@ struct http_route {
     const char *parameters; /* those that the query may have, with spaces between; or NULL */
     size_t body_limit;      /* 0 for a route that reads none */
     http_handler *receive;  /* if set, takes each piece of the body but the last */
+    const void *subject;    /* for a handler that serves several routes */
     bool is_public;         /* needs no token */
     bool is_quick;          /* starts on the network thread, and so must not block */
     bool only_reads;        /* stores nothing though it is no GET, so a read-only token may call */
@@ -30,6 +31,7 @@ struct http_route {
 };
 
 void *http_context(const struct http_request *request);
+const void *http_subject(const struct http_request *request);
 const char *http_path_id(const struct http_request *request);
 
 /* NULL if absent. */

@@ -2,6 +2,7 @@
 
 #include "server/log.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -24,6 +25,8 @@ struct pool {
     bool stopping;
     uint64_t nudges;
     pthread_cond_t nudged;
+    pthread_mutex_t claiming; /* guards the next field, and is held across a claim */
+    size_t reserved;          /* of the memory budget, by the jobs that are running */
     size_t worker_count;
     struct worker workers[];
 };
@@ -35,23 +38,42 @@ static void set_claim(struct worker *worker, struct claim claim) {
     pthread_mutex_unlock(&worker->pool->lock);
 }
 
-/* False if the queue had no job. */
-static bool run_next_job(struct worker *worker) {
-    const struct workshop *workshop = &worker->pool->workshop;
+/* NULL if the queue has no job that there is room for. */
+static json_t *claim_job(struct claim *claim, struct pool *pool) {
+    size_t budget = pool->workshop.memory_budget;
     json_t *job = NULL;
-    struct claim claim = {0};
     struct dl_error error;
-    if (queue_claim(&job, &claim, workshop->db, &error) != DL_OK) {
+    pthread_mutex_lock(&pool->claiming);
+    if (queue_claim(&job, claim, pool->workshop.db, budget - pool->reserved, budget, &error)) {
         log_fault("claim_failed", &error);
     }
+    pool->reserved += (size_t)db_integer_of(job, "memory_bytes");
+    pthread_mutex_unlock(&pool->claiming);
+    return job;
+}
+
+static void give_back_memory(struct pool *pool, const json_t *job) {
+    malloc_trim(0); /* or each thread's heap would keep its own largest job */
+    pthread_mutex_lock(&pool->claiming);
+    pool->reserved -= (size_t)db_integer_of(job, "memory_bytes");
+    pthread_mutex_unlock(&pool->claiming);
+}
+
+/* False if there was none to run. */
+static bool run_next_job(struct worker *worker) {
+    const struct workshop *workshop = &worker->pool->workshop;
+    struct claim claim = {0};
+    json_t *job = claim_job(&claim, worker->pool);
     if (!job) {
         return false;
     }
+    pool_nudge(worker->pool); /* others may have waited behind this one */
     set_claim(worker, claim);
     atomic_fetch_add(&workshop->cores->busy, 1);
     runner_run(workshop, &claim, job, &worker->stop);
     atomic_fetch_sub(&workshop->cores->busy, 1);
     set_claim(worker, (struct claim){0});
+    give_back_memory(worker->pool, job);
     json_decref(job);
     return true;
 }
@@ -86,6 +108,7 @@ enum dl_status pool_start(struct pool **pool, struct workshop workshop, size_t w
     }
     started->workshop = workshop;
     pthread_mutex_init(&started->lock, NULL);
+    pthread_mutex_init(&started->claiming, NULL);
     pthread_cond_init(&started->nudged, NULL);
     for (; started->worker_count < workers; started->worker_count++) {
         struct worker *worker = &started->workers[started->worker_count];
@@ -133,7 +156,7 @@ void pool_stop(struct pool *pool) {
         pthread_join(pool->workers[i].thread, NULL);
     }
     struct dl_error error;
-    if (queue_recover(pool->workshop.db, &error) != DL_OK) {
+    if (queue_recover(pool->workshop.db, false, &error) != DL_OK) {
         log_fault("requeue_failed", &error); /* the next start does it instead */
     }
 }
@@ -141,6 +164,7 @@ void pool_stop(struct pool *pool) {
 void pool_destroy(struct pool *pool) {
     if (pool) {
         pthread_cond_destroy(&pool->nudged);
+        pthread_mutex_destroy(&pool->claiming);
         pthread_mutex_destroy(&pool->lock);
         free(pool);
     }

@@ -1,19 +1,30 @@
 #include "server/jobs/prepare.h"
 
+#include "core/train/rest.h"
 #include "core/train/train.h"
 #include "server/store/datasets.h"
 
-enum dl_status job_prepare(struct prepared_job *job, struct db *db, const char *dataset_id,
-                           json_t *settings, struct dl_error *error) {
-    struct dl_profile profile = {0};
-    struct blob_reader reader = {0};
-    bool failed =
-        dl_settings_from_json(&job->settings, settings, error) ||
-        dataset_open(&profile, &reader, db, dataset_id, error) ||
-        dl_train_prepare(&job->study, &job->settings, &profile, blob_source(&reader), error);
-    dl_buffer_release(&reader.chunk);
-    dl_profile_release(&profile);
-    return failed ? error->status : DL_OK;
+enum dl_status job_plan(struct prepared_job *job, struct db *db, const char *dataset_id,
+                        json_t *settings, size_t budget, size_t cores, struct dl_error *error) {
+    if (dl_settings_from_json(&job->settings, settings, error) ||
+        dataset_open(&job->profile, &job->reader, db, dataset_id, error) ||
+        dl_resolve_rest(&job->settings, &job->study.warnings, &job->profile, error)) {
+        return error->status;
+    }
+    job->needs = dl_job_needs(&job->settings, &job->profile, cores);
+    if (job->needs.in_all > budget) {
+        return DL_FAIL(error, DL_INVALID, "job_too_large",
+                       "This job would need about %zu MB, and all jobs together may have %zu MB. "
+                       "Name fewer columns, set subset to a share of the rows, or give the server "
+                       "more memory or fewer --cores.",
+                       job->needs.in_all / 1000000, budget / 1000000);
+    }
+    return DL_OK;
+}
+
+enum dl_status job_prepare(struct prepared_job *job, struct dl_error *error) {
+    return dl_train_prepare(&job->study, &job->settings, &job->profile, blob_source(&job->reader),
+                            error);
 }
 
 enum dl_status job_load_ids(struct dl_table *ids, struct db *db, const char *dataset_id,
@@ -30,6 +41,8 @@ enum dl_status job_load_ids(struct dl_table *ids, struct db *db, const char *dat
 }
 
 void prepared_job_release(struct prepared_job *job) {
+    dl_buffer_release(&job->reader.chunk);
+    dl_profile_release(&job->profile);
     dl_study_release(&job->study);
     dl_settings_release(&job->settings);
 }

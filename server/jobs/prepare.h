@@ -2,19 +2,25 @@
 #ifndef SERVER_JOBS_PREPARE_H
 #define SERVER_JOBS_PREPARE_H
 
-#include "core/model/settings.h"
-#include "server/store/store.h"
+#include "core/train/memory.h"
+#include "server/store/blobs.h"
 
 /* Starts zeroed. */
 struct prepared_job {
     struct dl_settings settings;
     struct dl_study study;
+    struct dl_profile profile;
+    struct blob_reader reader;
+    struct dl_needs needs;
 };
 
-/* Both accepting a job and running it go through here, so what was accepted can run. The caller
- * releases `job` either way. */
-enum dl_status job_prepare(struct prepared_job *job, struct db *db, const char *dataset_id,
-                           json_t *settings, struct dl_error *error);
+/* Both accepting a job and running it go through these two, so what was accepted can run. The
+ * caller releases `job` either way. */
+
+/* Reads no row yet. Refuses a job that would not fit in `budget` bytes on that many cores. */
+enum dl_status job_plan(struct prepared_job *job, struct db *db, const char *dataset_id,
+                        json_t *settings, size_t budget, size_t cores, struct dl_error *error);
+enum dl_status job_prepare(struct prepared_job *job, struct dl_error *error);
 
 /* Fills a zeroed table with the dataset's column `name` as it was typed, or with no column if that
  * is NULL. The caller releases the table either way. */

@@ -18,6 +18,8 @@ struct runner {
     const struct workshop *workshop;
     const struct claim *claim;
     atomic_bool *stop;
+    double started_at; /* as if all its attempts had run end to end */
+    bool is_overdue;
     double reported_at;
     double fraction;
     struct dl_progress events[EVENTS_PER_REPORT];
@@ -37,8 +39,8 @@ static void flush_events(struct runner *runner) {
     const struct workshop *workshop = runner->workshop;
     struct dl_error error;
     heed(runner,
-         queue_report(workshop->db, runner->claim, runner->fraction, runner->events,
-                      runner->event_count, &error),
+         queue_report(workshop->db, runner->claim, runner->fraction,
+                      dl_clock() - runner->started_at, runner->events, runner->event_count, &error),
          &error);
     runner->event_count = 0;
     runner->reported_at = dl_clock();
@@ -48,6 +50,10 @@ static void flush_events(struct runner *runner) {
 static void on_progress(const struct dl_progress *progress, void *payload) {
     struct runner *runner = payload;
     runner->fraction = round(1e4 * FIT_SHARE * progress->fraction) / 1e4;
+    if (dl_clock() - runner->started_at > runner->workshop->max_job_seconds) {
+        runner->is_overdue = true;
+        atomic_store(runner->stop, true);
+    }
     if (progress->stage) {
         runner->events[runner->event_count] = *progress;
         runner->events[runner->event_count++].fraction = runner->fraction;
@@ -113,8 +119,10 @@ static enum dl_status train(struct runner *runner, json_t *job, struct dl_error 
                            .payload = runner};
     enum dl_status status = queue_load_snapshot(&snapshot, workshop->db, runner->claim, error);
     if (status == DL_OK) {
-        status = job_prepare(&prepared, workshop->db, db_string_of(job, "dataset_id"),
-                             json_object_get(job, "settings"), error);
+        status = job_plan(&prepared, workshop->db, db_string_of(job, "dataset_id"),
+                          json_object_get(job, "settings"), workshop->memory_budget,
+                          (size_t)workshop->cores->total, error);
+        status = status ? status : job_prepare(&prepared, error);
     }
     if (status == DL_OK) {
         host.snapshot = dl_buffer_text(&snapshot);
@@ -145,10 +153,20 @@ static void record_failure(const struct runner *runner, const struct dl_error *c
 void runner_run(const struct workshop *workshop, const struct claim *claim, json_t *job,
                 atomic_bool *stop) {
     double started_at = dl_clock();
-    struct runner runner = {.workshop = workshop, .claim = claim, .stop = stop};
+    struct runner runner = {.workshop = workshop,
+                            .claim = claim,
+                            .stop = stop,
+                            .started_at =
+                                started_at - json_number_value(json_object_get(job, "seconds"))};
     workshop->on_change(claim->job.text, workshop->payload);
     struct dl_error error;
     enum dl_status status = train(&runner, job, &error);
+    if (status == DL_STOPPED && runner.is_overdue) {
+        status = DL_FAIL(&error, DL_TOO_LARGE, "job_timed_out",
+                         "The job ran past the limit of %g seconds. Use fewer rows, columns or "
+                         "epochs, or raise --max-job-seconds.",
+                         workshop->max_job_seconds);
+    }
     bool failed = status != DL_OK && status != DL_STOPPED;
     if (failed) {
         record_failure(&runner, &error);

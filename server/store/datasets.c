@@ -10,18 +10,23 @@ static json_t *require_dataset(struct db_session *session, const char *id) {
 
 enum dl_status dataset_create(json_t **dataset, struct db *db, const char *name,
                               const struct dataset_blobs *blobs, const struct dl_profile *profile,
-                              struct dl_error *error) {
+                              struct request_mark *mark, struct dl_error *error) {
     struct id id = id_create("data");
     struct timestamp now = timestamp_now();
     json_t *described = dl_profile_to_json(profile);
     struct db_session session = db_begin(db, DB_WRITE, error);
-    db_run(
-        &session,
-        "INSERT INTO datasets (id, name, created_at, bytes, source_blob, table_blob, profile_json)"
-        " VALUES ($1, $2, $3, $4, $5, $6, $7)",
-        DB_ARGS(db_text(id.text), db_text(name), db_text(now.text),
-                db_integer((int64_t)blobs->source.size), db_text(blobs->source.id.text),
-                db_text(blobs->table.size ? blobs->table.id.text : NULL), db_json(described)));
+    store_find_twin(&id, mark, &session,
+                    "SELECT id, request_hash FROM datasets WHERE request_key = $1");
+    if (!mark->is_replay) {
+        db_run(&session,
+               "INSERT INTO datasets (id, name, created_at, bytes, source_blob, table_blob,"
+               " profile_json, request_key, request_hash)"
+               " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+               DB_ARGS(db_text(id.text), db_text(name), db_text(now.text),
+                       db_integer((int64_t)blobs->source.size), db_text(blobs->source.id.text),
+                       db_text(blobs->table.size ? blobs->table.id.text : NULL), db_json(described),
+                       MARK_ARGS(mark)));
+    }
     json_decref(described);
     return store_return(dataset, require_dataset(&session, id.text), &session);
 }

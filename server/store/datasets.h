@@ -13,10 +13,10 @@ struct dataset_blobs {
         table; /* the text that was read from it, or empty if that is the upload itself */
 };
 
-/* Adopts the blobs. `name` may be NULL. */
+/* Adopts the blobs, unless the request is a replay. `name` may be NULL. */
 enum dl_status dataset_create(json_t **dataset, struct db *db, const char *name,
                               const struct dataset_blobs *blobs, const struct dl_profile *profile,
-                              struct dl_error *error);
+                              struct request_mark *mark, struct dl_error *error);
 
 enum dl_status dataset_get(json_t **dataset, struct db *db, const char *id, struct dl_error *error);
 enum dl_status dataset_list(json_t **datasets, struct db *db, struct page page,

@@ -8,8 +8,8 @@
 #define SELECT_JOBS                                                                                \
     "SELECT id, name, status, progress,"                                                           \
     " (SELECT id FROM models WHERE job_id = jobs.id) AS model_id, error_json, dataset_id,"         \
-    " refit_of, settings_json AS fields, warnings_json, created_at, started_at, finished_at"       \
-    " FROM jobs"
+    " refit_of, settings_json AS fields, warnings_json, created_at, started_at, finished_at,"      \
+    " memory_bytes FROM jobs"
 
 static json_t *require_job(struct db_session *session, const char *id) {
     return store_require(session, "job", SELECT_JOBS " WHERE id = $1", id);
@@ -56,25 +56,47 @@ json_t *job_end(struct db_session *session, const char *id, const char *status,
     return blobs;
 }
 
-enum dl_status job_create(json_t **job, struct db *db, const struct job_draft *draft,
+static void require_room(struct db_session *session, size_t most_queued) {
+    json_t *row =
+        db_row(session, "SELECT count(*) AS queued FROM jobs WHERE status = 'queued'", DB_NO_ARGS);
+    if (row && (size_t)db_integer_of(row, "queued") >= most_queued) {
+        session->status = DL_FAIL(session->error, DL_BUSY, "queue_full",
+                                  "%zu jobs are waiting already, which is the limit. Try again "
+                                  "later, or cancel some.",
+                                  most_queued);
+    }
+    json_decref(row);
+}
+
+static void insert_job(struct db_session *session, const char *id, const struct job_draft *draft) {
+    struct timestamp now = timestamp_now();
+    json_t *settings = dl_settings_to_json(draft->settings);
+    json_t *warnings = dl_warnings_to_json(draft->warnings);
+    json_decref(store_require(session, "dataset", "SELECT id FROM datasets WHERE id = $1",
+                              draft->dataset_id));
+    db_run(session,
+           "INSERT INTO jobs (id, name, dataset_id, status, created_at, settings_json,"
+           " warnings_json, refit_of, memory_bytes, request_key, request_hash)"
+           " VALUES ($1, $2, $3, 'queued', $4, $5, $6, (SELECT id FROM models WHERE id = $7), $8,"
+           " $9, $10)",
+           DB_ARGS(db_text(id), db_text(draft->name), db_text(draft->dataset_id), db_text(now.text),
+                   db_json(settings), db_json(warnings), db_text(draft->refit_of),
+                   db_integer((int64_t)draft->memory_bytes), MARK_ARGS(&draft->mark)));
+    json_decref(settings);
+    json_decref(warnings);
+    job_add_event(session, id, NULL);
+}
+
+enum dl_status job_create(json_t **job, struct db *db, struct job_draft *draft, size_t most_queued,
                           struct dl_error *error) {
     struct id id = id_create("job");
-    struct timestamp now = timestamp_now();
-    json_t *settings_json = dl_settings_to_json(draft->settings);
-    json_t *warnings_json = dl_warnings_to_json(draft->warnings);
     struct db_session session = db_begin(db, DB_WRITE, error);
-    json_decref(store_require(&session, "dataset", "SELECT id FROM datasets WHERE id = $1",
-                              draft->dataset_id));
-    db_run(&session,
-           "INSERT INTO jobs (id, name, dataset_id, status, created_at, settings_json,"
-           " warnings_json, refit_of) VALUES ($1, $2, $3, 'queued', $4, $5, $6,"
-           " (SELECT id FROM models WHERE id = $7))",
-           DB_ARGS(db_text(id.text), db_text(draft->name), db_text(draft->dataset_id),
-                   db_text(now.text), db_json(settings_json), db_json(warnings_json),
-                   db_text(draft->refit_of)));
-    json_decref(settings_json);
-    json_decref(warnings_json);
-    job_add_event(&session, id.text, NULL);
+    store_find_twin(&id, &draft->mark, &session,
+                    "SELECT id, request_hash FROM jobs WHERE request_key = $1");
+    if (!draft->mark.is_replay) {
+        require_room(&session, most_queued);
+        insert_job(&session, id.text, draft);
+    }
     return store_return(job, require_job(&session, id.text), &session);
 }
 

@@ -12,9 +12,12 @@ struct job_draft {
     const char *dataset_id;
     const struct dl_settings *settings;
     const struct dl_warnings *warnings;
+    size_t memory_bytes;
+    struct request_mark mark;
 };
 
-enum dl_status job_create(json_t **job, struct db *db, const struct job_draft *draft,
+/* DL_BUSY if `most_queued` are waiting already. */
+enum dl_status job_create(json_t **job, struct db *db, struct job_draft *draft, size_t most_queued,
                           struct dl_error *error);
 
 enum dl_status job_get(json_t **job, struct db *db, const char *id, struct dl_error *error);

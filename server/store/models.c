@@ -78,14 +78,16 @@ struct id model_insert(struct db_session *session, const struct model_draft *dra
     db_run(session,
            "INSERT INTO models (id, name, job_id, dataset_id, created_at, checkpoint_blob,"
            " checkpoint_bytes, effects_blob, effects_last_row, settings_json, ate_json, ids_blob,"
-           " scores_blob) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+           " scores_blob, request_key, request_hash)"
+           " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
            DB_ARGS(db_text(id.text), db_text(draft->name), db_text(job_id),
                    db_text(draft->dataset_id), db_text(now.text),
                    db_text(blobs->checkpoint.id.text), db_integer((int64_t)draft->checkpoint.size),
                    db_text(count ? blobs->effects.text : NULL),
                    count ? db_integer(draft->effects[count - 1].row) : db_text(NULL),
                    db_json(settings), db_json(ate), db_text(draft->ids ? blobs->ids.text : NULL),
-                   db_text(blobs->scores.size ? blobs->scores.id.text : NULL)));
+                   db_text(blobs->scores.size ? blobs->scores.id.text : NULL),
+                   MARK_ARGS(&draft->mark)));
     json_decref(settings);
     json_decref(ate);
     return id;
@@ -95,16 +97,19 @@ static json_t *require_model(struct db_session *session, const char *reference) 
     return store_require(session, "model", SELECT_MODELS BY_REFERENCE, reference);
 }
 
-enum dl_status model_import(json_t **model, struct db *db, const struct model_draft *draft,
+enum dl_status model_import(json_t **model, struct db *db, struct model_draft *draft,
                             struct dl_error *error) {
     struct model_blobs blobs;
     enum dl_status status = model_put_blobs(&blobs, db, draft, error);
     if (status == DL_OK) {
         struct db_session session = db_begin(db, DB_WRITE, error);
-        struct id id = model_insert(&session, draft, &blobs, NULL);
+        struct id id = id_of(NULL);
+        store_find_twin(&id, &draft->mark, &session,
+                        "SELECT id, request_hash FROM models WHERE request_key = $1");
+        id = draft->mark.is_replay ? id : model_insert(&session, draft, &blobs, NULL);
         status = store_return(model, require_model(&session, id.text), &session);
     }
-    if (status != DL_OK) {
+    if (status != DL_OK || draft->mark.is_replay) {
         model_discard_blobs(db, &blobs);
     }
     return status;
@@ -175,11 +180,11 @@ enum dl_status model_open_effects(struct blob_reader *reader, struct blob_reader
     return *last_row == 0 ? fail_no_rows(error) : DL_OK;
 }
 
-enum dl_status model_get_scores(struct dl_scores *scores, struct id *dataset, struct db *db,
-                                const char *id, size_t rows, struct dl_error *error) {
+enum dl_status model_get_scores(struct dl_scores *scores, struct db *db, const char *id,
+                                size_t rows, struct dl_error *error) {
     struct db_session session = db_begin(db, DB_READ, error);
-    json_t *row = store_require(&session, "model",
-                                "SELECT dataset_id, scores_blob FROM models WHERE id = $1", id);
+    json_t *row =
+        store_require(&session, "model", "SELECT scores_blob FROM models WHERE id = $1", id);
     const char *blob = db_string_of(row, "scores_blob");
     struct dl_buffer bytes = {.limit = rows * sizeof(struct dl_score)};
     if (row && !blob) {
@@ -188,7 +193,7 @@ enum dl_status model_get_scores(struct dl_scores *scores, struct id *dataset, st
         session.status = dl_fail_memory(error);
     }
     blob_get(&bytes, &session, blob);
-    *dataset = id_of(db_string_of(row, "dataset_id"));
+
     json_decref(row);
     scores->rows = (struct dl_score *)bytes.bytes;
     scores->count = rows;

@@ -15,13 +15,14 @@ struct model_draft {
     const struct dl_effect *effects; /* [effect_count], by rising row */
     size_t effect_count;
     const struct dl_scores *scores; /* may be NULL */
+    struct request_mark mark;       /* of an import */
     const struct dl_column *ids;    /* text, for every row of the file; or NULL */
 };
 
 /* Whether `reference` has the form of an id, which no name may. */
 bool model_is_id(const char *reference);
 
-enum dl_status model_import(json_t **model, struct db *db, const struct model_draft *draft,
+enum dl_status model_import(json_t **model, struct db *db, struct model_draft *draft,
                             struct dl_error *error);
 
 enum dl_status model_get(json_t **model, struct db *db, const char *reference,
@@ -45,8 +46,8 @@ enum dl_status model_open_effects(struct blob_reader *reader, struct blob_reader
 
 /* Fills scores->rows and ->count, which the caller releases either way, for a model that has `rows`
  * of them. */
-enum dl_status model_get_scores(struct dl_scores *scores, struct id *dataset, struct db *db,
-                                const char *id, size_t rows, struct dl_error *error);
+enum dl_status model_get_scores(struct dl_scores *scores, struct db *db, const char *id,
+                                size_t rows, struct dl_error *error);
 
 /* {dataset_id, settings} of a model that still has its dataset. */
 enum dl_status model_get_question(json_t **question, struct db *db, const char *id,

@@ -4,6 +4,14 @@
 #include "server/store/blobs.h"
 #include "server/store/jobs.h"
 
+/* Crashes under a job with no new snapshot between. From the first number on it runs alone, so that
+ * it takes no other job down, and is not blamed for another. */
+enum { SUSPECT_CRASHES = 3, MOST_CRASHES = 10 };
+
+/* What a job takes of the budget $3. One that cannot fit is let in, to be failed with the reason.
+ */
+#define SHARE_OF_BUDGET "CASE WHEN crashes >= $4 OR memory_bytes > $3 THEN $3 ELSE memory_bytes END"
+
 /* Begins a session that has failed already if the claim no longer holds. */
 static struct db_session begin_claimed(struct db *db, enum db_access access,
                                        const struct claim *claim, struct dl_error *error) {
@@ -19,16 +27,18 @@ static struct db_session begin_claimed(struct db *db, enum db_access access,
     return session;
 }
 
-enum dl_status queue_claim(json_t **job, struct claim *claim, struct db *db,
-                           struct dl_error *error) {
+enum dl_status queue_claim(json_t **job, struct claim *claim, struct db *db, size_t room,
+                           size_t budget, struct dl_error *error) {
     struct timestamp now = timestamp_now();
     struct db_session session = db_begin(db, DB_WRITE_LAZY, error);
     json_t *row = db_row(&session,
                          "UPDATE jobs SET status = 'running', attempt = attempt + 1,"
                          " started_at = coalesce(started_at, $1) WHERE sequence = (SELECT sequence"
                          " FROM jobs WHERE status = 'queued' ORDER BY sequence LIMIT 1)"
-                         " RETURNING id, attempt, dataset_id, name, settings_json",
-                         DB_ARGS(db_text(now.text)));
+                         " AND " SHARE_OF_BUDGET " <= $2 RETURNING id, attempt, dataset_id, name,"
+                         " settings_json, seconds, " SHARE_OF_BUDGET " AS memory_bytes",
+                         DB_ARGS(db_text(now.text), db_integer((int64_t)room),
+                                 db_integer((int64_t)budget), db_integer(SUSPECT_CRASHES)));
     if (row) {
         *claim = (struct claim){id_of(db_string_of(row, "id")), db_integer_of(row, "attempt")};
         job_add_event(&session, claim->job.text, NULL);
@@ -43,14 +53,16 @@ bool queue_is_lost(struct db *db, const struct claim *claim) {
 }
 
 enum dl_status queue_report(struct db *db, const struct claim *claim, double fraction,
-                            const struct dl_progress *events, size_t count,
+                            double seconds, const struct dl_progress *events, size_t count,
                             struct dl_error *error) {
     struct db_session session = begin_claimed(db, DB_WRITE_LAZY, claim, error);
     for (size_t i = 0; i < count; i++) {
         job_add_event(&session, claim->job.text, &events[i]);
     }
-    db_run(&session, "UPDATE jobs SET progress = $2 WHERE id = $1 AND progress < $2",
-           DB_ARGS(db_text(claim->job.text), db_real(fraction)));
+    db_run(&session,
+           "UPDATE jobs SET progress = CASE WHEN progress < $2 THEN $2 ELSE progress END,"
+           " seconds = $3 WHERE id = $1",
+           DB_ARGS(db_text(claim->job.text), db_real(fraction), db_real(seconds)));
     return db_end(&session);
 }
 
@@ -67,7 +79,7 @@ enum dl_status queue_save_snapshot(struct db *db, const struct claim *claim,
     if (status == DL_OK) {
         struct db_session session = begin_claimed(db, DB_WRITE_LAZY, claim, error);
         previous = snapshot_of(&session, claim);
-        db_run(&session, "UPDATE jobs SET snapshot_blob = $2 WHERE id = $1",
+        db_run(&session, "UPDATE jobs SET snapshot_blob = $2, crashes = 0 WHERE id = $1",
                DB_ARGS(db_text(claim->job.text), db_text(blob.id.text)));
         status = db_end(&session);
     }
@@ -119,8 +131,34 @@ enum dl_status queue_fail(struct db *db, const struct claim *claim, const struct
     return blob_end_and_discard(&session, blobs);
 }
 
-enum dl_status queue_recover(struct db *db, struct dl_error *error) {
+/* The snapshots that it lets go of are left for the sweep. */
+static void fail_crashers(struct db_session *session) {
+    json_t *problem = json_pack(
+        "{ss so}", "code", "crash_loop", "detail",
+        json_sprintf("The server died under this job %d times without its getting further. "
+                     "It most likely ran out of memory. Name fewer columns, or lower "
+                     "--memory-budget to what the machine can give.",
+                     MOST_CRASHES));
+    if (!problem && session->status == DL_OK) {
+        session->status = dl_fail_memory(session->error);
+    }
+    db_run(session, "UPDATE jobs SET crashes = crashes + 1 WHERE status = 'running'", DB_NO_ARGS);
+    json_t *jobs =
+        db_rows(session, "SELECT id FROM jobs WHERE status = 'running' AND crashes >= $1",
+                DB_ARGS(db_integer(MOST_CRASHES)));
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        json_decref(
+            job_end(session, db_string_of(json_array_get(jobs, i), "id"), "failed", problem));
+    }
+    json_decref(jobs);
+    json_decref(problem);
+}
+
+enum dl_status queue_recover(struct db *db, bool after_crash, struct dl_error *error) {
     struct db_session session = db_begin(db, DB_WRITE, error);
+    if (after_crash) {
+        fail_crashers(&session);
+    }
     json_t *jobs =
         db_rows(&session, "UPDATE jobs SET status = 'queued' WHERE status = 'running' RETURNING id",
                 DB_NO_ARGS);

@@ -13,15 +13,18 @@ struct claim {
     int64_t attempt;
 };
 
-/* Takes the oldest queued job, as {dataset_id, name, settings}. `*job` is NULL if there is none. */
-enum dl_status queue_claim(json_t **job, struct claim *claim, struct db *db,
-                           struct dl_error *error);
+/* Takes the oldest queued job, as {dataset_id, name, settings, seconds, memory_bytes}. `*job` is
+ * NULL if there is none, or if it must wait for more `room` out of the `budget`. Nothing overtakes
+ * a job that waits. */
+enum dl_status queue_claim(json_t **job, struct claim *claim, struct db *db, size_t room,
+                           size_t budget, struct dl_error *error);
 
 bool queue_is_lost(struct db *db, const struct claim *claim);
 
-/* Sets the job's progress, and adds events[count]. */
+/* Sets the job's progress and the time that it has run in all, and adds events[count]. */
 enum dl_status queue_report(struct db *db, const struct claim *claim, double fraction,
-                            const struct dl_progress *events, size_t count, struct dl_error *error);
+                            double seconds, const struct dl_progress *events, size_t count,
+                            struct dl_error *error);
 
 enum dl_status queue_save_snapshot(struct db *db, const struct claim *claim,
                                    struct dl_text snapshot, struct dl_error *error);
@@ -37,7 +40,8 @@ enum dl_status queue_succeed(struct db *db, const struct claim *claim,
 enum dl_status queue_fail(struct db *db, const struct claim *claim, const struct dl_error *cause,
                           struct dl_error *error);
 
-/* Puts every running job back in the queue, with its snapshot. Only while no worker is running. */
-enum dl_status queue_recover(struct db *db, struct dl_error *error);
+/* Puts every running job back in the queue, with its snapshot. Only while no worker is running.
+ * `after_crash`, it fails any that has gone down with the process too often to be chance. */
+enum dl_status queue_recover(struct db *db, bool after_crash, struct dl_error *error);
 
 #endif

@@ -31,7 +31,8 @@ enum dl_status store_open(struct db **db, const char *directory, struct dl_error
         }
     }
     /* We hold the directory, so whatever is half done was left by a process that is gone. */
-    if (status != DL_OK || queue_recover(*db, error) != DL_OK || blob_sweep(*db, error) != DL_OK) {
+    if (status != DL_OK || queue_recover(*db, true, error) != DL_OK ||
+        blob_sweep(*db, error) != DL_OK) {
         db_close(*db);
         *db = NULL;
         return error->status;
@@ -103,4 +104,19 @@ enum dl_status store_list(json_t **rows, struct db *db, const char *sql, struct 
                             DB_ARGS(db_text(page.after ? page.after : above_every_id),
                                     db_integer((int64_t)page.limit)));
     return store_return(rows, found, &session);
+}
+
+void store_find_twin(struct id *id, struct request_mark *mark, struct db_session *session,
+                     const char *sql) {
+    json_t *twin = *mark->key ? db_row(session, sql, DB_ARGS(db_text(mark->key))) : NULL;
+    if (twin && strcmp(db_string_of(twin, "request_hash"), mark->hash) != 0) {
+        session->status = DL_FAIL(session->error, DL_INVALID, "idempotency_key_reused",
+                                  "This Idempotency-Key created %s from a different request. Use a "
+                                  "new key for each new request.",
+                                  db_string_of(twin, "id"));
+    } else if (twin) {
+        *id = id_of(db_string_of(twin, "id"));
+        mark->is_replay = true;
+    }
+    json_decref(twin);
 }

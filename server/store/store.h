@@ -19,6 +19,14 @@ struct page {
     size_t limit;
 };
 
+/* What lets a retried request find what it created. A zeroed one stands for a request with no key.
+ */
+struct request_mark {
+    char key[33];   /* both are hashes, in hex */
+    char hash[33];  /* of what the request said */
+    bool is_replay; /* set if the resource was there already */
+};
+
 /* Applies the migrations that are due, and clears up after a crash. Close it with db_close. */
 enum dl_status store_open(struct db **db, const char *directory, struct dl_error *error);
 
@@ -33,6 +41,16 @@ struct id id_of(const char *text);
 enum dl_status store_count(json_t **counts, struct db *db, struct dl_error *error);
 
 /* The rest is for the files of store/. */
+
+/* The values of request_key and request_hash. */
+#define MARK_ARGS(mark)                                                                            \
+    db_text(*(mark)->key ? (mark)->key : NULL), db_text(*(mark)->key ? (mark)->hash : NULL)
+
+/* `sql` selects the id and request_hash of the row whose request_key is $1. If there is one, this
+ * sets
+ * `*id` and mark->is_replay, or fails the session if that row's request said something else. */
+void store_find_twin(struct id *id, struct request_mark *mark, struct db_session *session,
+                     const char *sql);
 
 /* Like db_row, but the lack of a row fails the session: there is no such `kind` as `id`. */
 json_t *store_require(struct db_session *session, const char *kind, const char *sql,

@@ -201,12 +201,21 @@ static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, s
     return failed ? error->status : DL_OK;
 }
 
+static double memory(const struct dl_extent *extent, const double *unused) {
+    (void)unused;
+    double width = fmin(extent->features, DL_MOST_INPUTS);
+    /* The inputs, and each learner's held-out predictions. */
+    return extent->rows * (4 * width + 100) +
+           dl_crossfit_memory(extent->rows, width, extent->threads);
+}
+
 const struct dl_method dl_method_aipw = {
     .name = "aipw",
     .assumptions = assumptions,
     .options = options,
     .option_count = OPTION_COUNT,
     .takes_design = true,
+    .memory = memory,
     .fit = fit,
     .open = aipw_open,
     .predict = aipw_predict,

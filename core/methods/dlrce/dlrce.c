@@ -109,12 +109,25 @@ static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, s
     return status;
 }
 
+static double memory(const struct dl_extent *extent, const double *values) {
+    double width = values[WIDTH];
+    double units = DLRCE_NET_COUNT * values[DEPTH] * width;
+    double ends = 6 * extent->features + 8 * (values[Z_SIZE] + values[L_SIZE] + values[F_SIZE]);
+    double weights = fmin((units + ends) * width, DLRCE_MAX_WEIGHTS);
+    double batch = fmax(fmin(values[BATCH_SIZE], extent->rows), 1024);
+    /* Each fit under way has Adam's state, copies of it for snapshots, and a batch's activations.
+     */
+    double one_fit = 64 * weights + 8 * batch * (units + ends) + 12 * extent->rows;
+    return (fmin(extent->threads, 1 + values[REPLICATES]) + 1) * one_fit;
+}
+
 const struct dl_method dl_method_dlrce = {
     .name = "dlrce",
     .assumptions = assumptions,
     .options = options,
     .option_count = OPTION_COUNT,
     .check = check,
+    .memory = memory,
     .fit = fit,
     .open = dlrce_open,
     .predict = dlrce_predict,

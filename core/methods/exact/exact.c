@@ -3,6 +3,7 @@
 #include "core/methods/exact/exact.h"
 
 #include "core/methods/assumptions.h"
+#include "core/methods/crossfit.h"
 #include "core/methods/exact/identification.h"
 #include "core/methods/exact/loadings.h"
 #include "core/methods/exact/predictor.h"
@@ -254,11 +255,23 @@ static enum dl_status fit(struct dl_fit *result, const struct dl_study *study, s
     return status;
 }
 
+static double memory(const struct dl_extent *extent, const double *unused) {
+    (void)unused;
+    double width = fmin(extent->features, MOST_FEATURES);
+    double columns = fmin(extent->columns[DL_ROLE_PROXY] + extent->columns[DL_ROLE_M_BIAS],
+                          2 * EXACT_MOST_COLUMNS);
+    /* The inputs, bins and suspects; two labellings' posteriors; and step 1's derivatives. */
+    return extent->rows * (4 * width + 13 * columns + 200) +
+           exact_sensitivity_memory(extent->rows, columns) +
+           dl_crossfit_memory(fmin(extent->rows, 50000), width, fmin(extent->threads, 5));
+}
+
 const struct dl_method dl_method_exact = {
     .name = "dlrce-exact",
     .assumptions = assumptions,
     .takes_design = true,
     .check = check,
+    .memory = memory,
     .fit = fit,
     .open = exact_open,
     .predict = exact_predict,

@@ -139,6 +139,11 @@ enum dl_status exact_sensitivity_create(struct exact_sensitivity *sensitivity,
     return DL_OK;
 }
 
+double exact_sensitivity_memory(double rows, double columns) {
+    double parameters = 30 + 20 * columns;
+    return parameters * 8 * (fmin(rows, MOST_ROWS) + 4 * fmin(rows, MOST_SHIFT_ROWS) + parameters);
+}
+
 static double weight_of(const struct exact_sensitivity *sensitivity, size_t row) {
     return sensitivity->weight ? sensitivity->weight[row] : 1;
 }

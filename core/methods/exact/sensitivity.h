@@ -27,6 +27,9 @@ enum dl_status exact_sensitivity_create(struct exact_sensitivity *sensitivity,
                                         const struct exact_evidence *evidence,
                                         struct dl_cores *cores, struct dl_error *error);
 
+/* The most bytes that one takes, for this many proxies and M-bias columns. */
+double exact_sensitivity_memory(double rows, double columns);
+
 /* The variance, from step 1, of the sum over the first shift_rows rows of each summary times its
  * weights[EXACT_SUMMARIES][shift_rows]. `scratch` is [rows]. */
 double exact_step_one_variance(const struct exact_sensitivity *sensitivity, const float *weights,
