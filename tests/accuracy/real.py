@@ -70,8 +70,8 @@ def read(name: str) -> bytes:
     return (Path(os.environ["DATA_DIR"]) / name).read_bytes()
 
 
-def ask(server: Server, name: str, **settings: object) -> Json:
-    """The reply of /ate. Covariates that the settings give no role are confounders."""
+def fit(server: Server, name: str, **settings: object) -> str:
+    """The model's address. Covariates that the settings give no role are confounders."""
     question = QUESTIONS[name]
     named = [column for role in settings.values() if isinstance(role, list) for column in role]
     job = server.submit(
@@ -81,7 +81,11 @@ def ask(server: Server, name: str, **settings: object) -> Json:
         confounders=[column for column in question.covariates.split() if column not in named],
         **settings,
     )
-    return dict(server.get(server.model_of(job) + "/ate"))
+    return server.model_of(job)
+
+
+def ask(server: Server, name: str, **settings: object) -> Json:
+    return dict(server.get(fit(server, name, **settings) + "/ate"))
 
 
 def ask_with_random_roles(server: Server, name: str, seed: int) -> Json:
