@@ -1,6 +1,7 @@
 """The inputs that each target starts from. Each target's source describes its format."""
 
 import gzip
+import itertools
 import json
 import re
 import urllib.parse
@@ -10,6 +11,8 @@ from tests.harness import contract, samples
 from tests.harness.server import ROOT, Json, Server, simulate
 
 CSV = b"age,city\n31,Z\xc3\xbcrich\n4.5,Oslo\n"
+# Past the first bytes, which reach each stage in one piece however they were sent.
+LONG = CSV.decode() + "7,Málaga\n" * 40
 RECORDS = [{"age": 31, "city": "Zürich", "member": True}, {"age": 4.5, "city": None, "member": 0}]
 FILES = [
     CSV,
@@ -45,7 +48,7 @@ def tables(_: Server) -> Iterator[bytes]:
         yield bytes([1, 0, 0, 1, 2, 0, 0]) + b"-99,refused\n\n" + file
     yield bytes(7) + b"\nage:category,city:text\n" + CSV
     for number, charset in ((2, "cp1252"), (3, "utf-16"), (4, "utf-32")):
-        yield bytes([0, 0, 0, 0, 0, number, 2]) + b"\n\n" + CSV.decode().encode(charset)
+        yield bytes([0, 0, 0, 0, 0, number, 2]) + b"\n\n" + LONG.encode(charset)
 
 
 def documents(_: Server) -> Iterator[bytes]:
@@ -53,6 +56,8 @@ def documents(_: Server) -> Iterator[bytes]:
     yield rb'{"\u00e9\n": ["\ud83d\ude00\"\\\/\b\f\r\t", -0, 1.5e-3, 2E+308, true, false, null]}'
     yield '\ufeff [9223372036854775807, -9223372036854775808, 1e-400, {}, "é€😀"]\r\n'.encode()
     yield b"[" * 300
+    edges = [0, 0x7F, 0x80, 0x7FF, 0x800, 0xD7FF, 0xD800, 0xDBFF, 0xDC00, 0xDFFF, 0xE000, 0xFFFF]
+    yield from (b'["\\u%04x\\u%04x"]' % pair for pair in itertools.product(edges, edges))
 
 
 def checkpoints(server: Server) -> Iterator[bytes]:
@@ -96,7 +101,7 @@ def values_of(parameter: Json) -> list[Any]:
     if "example" in parameter:
         return [parameter["example"]]
     usual: dict[str, list[Any]] = {"boolean": ["true"], "string": ["region", "c1"]}
-    return list(schema.get("enum", usual.get(str(schema.get("type")), [2, 0.5])))
+    return list(schema.get("enum", usual.get(str(schema.get("type")), [2, 0.5, "1e30"])))
 
 
 def requests(server: Server) -> Iterator[bytes]:

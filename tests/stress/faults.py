@@ -4,6 +4,7 @@ A request must then give its usual reply or a clean error, and leave the store e
 as success leaves it. Leaks show when the server stops."""
 
 import argparse
+import re
 import shutil
 import sys
 import tempfile
@@ -148,8 +149,9 @@ def sweep(folder: Path, injector: Injector, step: Optional[Step]) -> int:
         if not complaints:
             return faults
         faults += 1
-        print(f"FAULT: {type(complaints[-1]).__name__}: {complaints[-1]}")
-        print("  after failing", last_failed_stack((folder / "log").read_text()), flush=True)
+        log = (folder / "log").read_text()
+        print("FAULT:", repr(complaints[-1])[:300], "\nThe last to fail:", last_failed_stack(log))
+        print(*re.findall(r"^(?:    #\d|SUMMARY|.*runtime error).*", log, re.M), sep="\n", flush=True)
         if not injector.has_fired():
             return faults
 
