@@ -13,6 +13,12 @@ printf '%s\n' "${c_files[@]}" | grep '\.c$' |
     xargs -P "$(nproc)" -I {} clang-tidy --quiet {} -- "$@" 2>&1 |
     sed -E '/^[0-9]+ warnings? generated/d'
 
+echo "jansson's calls that core/base/json.h replaces"
+unsafe='json_(load[a-z_]*|dumps|copy|deep_copy|v?unpack[a-z_]*|object_update_(missing|existing))'
+if grep -rnE "\\b$unsafe\\(" core server; then
+    exit 1
+fi
+
 echo "shellcheck"
 shellcheck scripts/*.sh .ci/run
 

@@ -4,6 +4,7 @@
  * as someone who forged one would. */
 #include "core/base/safetensors.h"
 #include "core/report/effects.h"
+#include "core/report/estimands.h"
 #include "tests/fuzz/mutate_json.h"
 
 #include <limits.h>
@@ -39,16 +40,56 @@ static void require_json(json_t *json) {
     json_decref(json);
 }
 
+static void check_sheet(const struct dl_sheet *sheet, const char *const *columns) {
+    const struct dl_entry *entries = (const struct dl_entry *)sheet->entries.bytes;
+    size_t column = 0;
+    for (size_t i = 0; i < sheet->entries.size / sizeof *entries; i++) {
+        REQUIRE(!entries[i].text || dl_text_is_utf8(dl_text_of(entries[i].text)));
+        column = columns[column + 1] ? column + 1 : 0;
+    }
+    REQUIRE(column == 0);
+}
+
+/* The reports that need no rows. */
+static void report(const struct dl_model *model) {
+    static const struct dl_report *const reports[] = {
+        &dl_report_importance,  &dl_report_diagnostics, &dl_report_overlap,
+        &dl_report_balance,     &dl_report_learners,    &dl_report_loadings,
+        &dl_report_sensitivity, &dl_report_benchmarks};
+    struct dl_error error;
+    for (size_t i = 0; i < DL_COUNT(reports); i++) {
+        struct dl_sheet sheet = {0};
+        struct dl_inquiry inquiry = {.request.level = DL_LEVEL, .model = model};
+        REQUIRE(!reports[i]->needs_rows);
+        if (dl_report_run(&sheet, reports[i], &inquiry, &error) == DL_OK) {
+            check_sheet(&sheet, reports[i]->columns);
+        } else {
+            fuzz_require_refusal(&error);
+        }
+        dl_sheet_release(&sheet);
+    }
+    for (enum dl_estimand estimand = 0; estimand < DL_ESTIMAND_COUNT; estimand++) {
+        json_t *json = NULL;
+        if (dl_estimand_to_json(&json, model, estimand, 0.9, &error) == DL_OK) {
+            require_json(json);
+        } else {
+            fuzz_require_refusal(&error);
+        }
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct dl_error error;
     struct dl_model *model = NULL;
-    if (dl_model_open(&model, (struct dl_text){(const char *)data, size}, &error) != DL_OK) {
+    if (dl_model_open(&model, (struct dl_text){(const char *)data, size}, &error) ||
+        dl_reports_check(model, &error)) {
         fuzz_require_refusal(&error);
-        return 0;
+    } else {
+        require_json(dl_settings_to_json(&model->settings));
+        require_json(dl_result_to_json(&model->result, DL_LEVEL));
+        predict(model);
+        report(model);
     }
-    require_json(dl_settings_to_json(&model->settings));
-    require_json(dl_result_to_json(&model->result));
-    predict(model);
     dl_model_destroy(model);
     return 0;
 }

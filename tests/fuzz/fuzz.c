@@ -11,7 +11,8 @@ void fuzz_abort(const char *file, int line, const char *promise) {
 
 void fuzz_require_refusal(const struct dl_error *error) {
     REQUIRE(error->status == DL_MALFORMED || error->status == DL_INVALID ||
-            error->status == DL_UNSUPPORTED || error->status == DL_TOO_LARGE);
+            error->status == DL_UNSUPPORTED || error->status == DL_TOO_LARGE ||
+            error->status == DL_CONFLICT);
     REQUIRE(*error->code && *error->detail);
     REQUIRE(dl_text_is_utf8(dl_text_of(error->detail)));
     REQUIRE(dl_text_is_utf8(dl_text_of(error->pointer)));

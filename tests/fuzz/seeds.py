@@ -39,7 +39,6 @@ HEADERS = [
     "Host: localhost:80\nOrigin: http://localhost:80",
     "Host: [::1]:80\nAuthorization: Bearer secret\nIdempotency-Key: first",
 ]
-STUDY_ROWS = 80
 
 
 def tables(_: Server) -> Iterator[bytes]:
@@ -66,15 +65,16 @@ def checkpoints(server: Server) -> Iterator[bytes]:
         for outcome in ("y", "won"):
             job = {**samples.job_of(method), "outcome": outcome}
             yield server.checkpoint(server.train(table, **job))
+    design = {"weights": "share", "cluster": "joined", "confounders": ["c1", "region"]}
+    yield server.checkpoint(server.train(table, **{**samples.job_of("aipw"), **design}))
     for scenario in ("both-varied", "spend"):  # between them, these bring in every learner
         for method in ("auto", "aipw"):
             yield server.checkpoint(server.train(simulate(scenario, 1500), method=method))
 
 
-def leave_fixture(server: Server) -> bytes:
-    """One dataset, job and model, for the targets that run the server. Gives the checkpoint."""
-    table = samples.mixed_table(STUDY_ROWS)
-    return server.checkpoint(server.train(table, **samples.job_of("dlrce")))
+def leave_fixture(server: Server) -> None:
+    """One dataset, job and model, for the targets that run the server."""
+    server.train(samples.mixed_table(200), **samples.job_of("auto"))
 
 
 def jobs(server: Server) -> Iterator[bytes]:
@@ -105,7 +105,10 @@ def values_of(parameter: Json) -> list[Any]:
 
 
 def requests(server: Server) -> Iterator[bytes]:
-    checkpoint = leave_fixture(server)
+    job = server.submit(server.upload(samples.mixed_table(80)), **samples.job_of("dlrce"))
+    checkpoint = server.checkpoint(server.model_of(job))
+    server.call("DELETE", f"/v1/datasets/{job['dataset_id']}?cascade=true").expect(204)
+    leave_fixture(server)
     table = samples.mixed_table(10)
     files = [
         ("Content-Type: text/csv; charset=utf-8", table),
@@ -116,13 +119,14 @@ def requests(server: Server) -> Iterator[bytes]:
         "/v1/datasets": files,
         "/v1/jobs": [("", json.dumps({"dataset_id": "@dataset", **samples.ROLES}).encode())],
         "/v1/models": [("", checkpoint)],
+        "/v1/models/{id}/refits": [("", b'{"placebo": true, "subset": 0.99, "seed": 2}')],
         "/v1/models/{id}/predict": files + [("", b'{"dataset_id": "@dataset"}')],
     }
     for method, template, operation in contract.operations():
         stand_in = "absent" if method == "DELETE" else "@" + template.split("/{")[0][4:-1]
         path = template.replace("{id}", stand_in)
         queries = [
-            "?" + urllib.parse.urlencode({parameter["name"]: value})
+            "?" + urllib.parse.urlencode({**samples.query_for(operation), parameter["name"]: value})
             for parameter in map(contract.resolve, operation.get("parameters", []))
             if parameter["in"] == "query"
             for value in values_of(parameter)

@@ -2,6 +2,7 @@
 
 import random
 
+from tests.harness import contract
 from tests.harness.server import Json, read_csv, simulate
 
 ROLES: Json = {
@@ -42,3 +43,9 @@ def mixed_table(rows: int, seed: int = 1) -> bytes:
 
 def rows_to_predict(table: bytes, count: int) -> Json:
     return {"rows": read_csv(table)[:count]}
+
+
+def query_for(operation: Json) -> Json:
+    """The parameters that an operation of the contract requires, each of which names a column."""
+    parameters = map(contract.resolve, operation.get("parameters", []))
+    return {parameter["name"]: "region" for parameter in parameters if parameter.get("required")}

@@ -13,7 +13,7 @@ import urllib.parse
 from pathlib import Path
 from typing import Any, Iterator
 
-from tests.harness import contract
+from tests.harness import contract, samples
 from tests.harness.server import BINARY, ROOT, clean_environment
 
 COLLECTIONS = ("datasets", "jobs", "models")
@@ -40,10 +40,8 @@ def model_reads() -> list[str]:
     endings = []
     for method, template, operation in contract.operations():
         if method == "GET" and template.startswith("/v1/models/{id}"):
-            parameters = map(contract.resolve, operation.get("parameters", []))
-            needed = {p["name"]: "region" for p in parameters if p.get("required")}
-            query = "?" + urllib.parse.urlencode(needed) if needed else ""
-            endings.append(template.split("}")[1] + query)
+            query = urllib.parse.urlencode(samples.query_for(operation))
+            endings.append(f"{template.split('}')[1]}?{query}".rstrip("?"))
     return endings
 
 

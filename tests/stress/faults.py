@@ -151,18 +151,20 @@ def sweep(folder: Path, injector: Injector, step: Optional[Step]) -> int:
         faults += 1
         log = (folder / "log").read_text()
         print("FAULT:", repr(complaints[-1])[:300], "\nThe last to fail:", last_failed_stack(log))
-        print(*re.findall(r"^(?:    #\d|SUMMARY|.*runtime error).*", log, re.M), sep="\n", flush=True)
+        print(
+            *re.findall(r"^(?:    #\d|SUMMARY|.*runtime error).*", log, re.M), sep="\n", flush=True
+        )
         if not injector.has_fired():
             return faults
 
 
 def injector_for(folder: Path, step: Optional[Step], arguments: argparse.Namespace) -> Injector:
     trains = bool(step and step.trains)
-    is_slow = trains or not step
-    dense = 2 if is_slow and not arguments.every else EVERY_OCCURRENCE
+    is_sampled = not step or step.is_sampled
+    dense = 2 if is_sampled and not arguments.every else EVERY_OCCURRENCE
     one_in = 1
     if arguments.small:
-        dense, one_in = 1, 100 if is_slow else 10
+        dense, one_in = 1, 100 if is_sampled else 10
     # The methods share most of a job's path, and failing it under one of them is enough.
     plan = "train" if trains else step.name if step else "start"
     return Injector(folder / f"{plan}.plan", trains, dense, one_in)

@@ -25,6 +25,7 @@ class Step:
     act: Callable[[Server, Any], Reply]
     undo: Optional[Callable[[Server], Any]] = None  # without it, `set_up` is run again
     trains: bool = False
+    is_sampled: bool = False  # it has too many operations, or too slow, to fail them all
     workers: int = 1
 
 
@@ -83,6 +84,17 @@ def import_model(server: Server, checkpoint: bytes) -> Reply:
     return server.call("POST", "/v1/models", checkpoint)
 
 
+def reading(ending: str) -> Step:
+    def set_up(server: Server) -> None:
+        with_model("auto")(server)
+        if server.call("GET", MODEL + ending).status != 200:  # it is another method's report
+            with_model("aipw")(server)
+
+    name = ending[1:].split("?")[0].replace("/", "-") or "model"
+    is_report = name not in ("model", "ate", "cate", "checkpoint")
+    return Step(f"get-{name}", set_up, sending("GET", MODEL + ending), is_sampled=is_report)
+
+
 def all_steps() -> list[Step]:
     rows = samples.rows_to_predict(table(), 2)
     files = {"csv": table(), "json": gzip.compress(json.dumps(rows).encode())}
@@ -106,17 +118,11 @@ def all_steps() -> list[Step]:
                 functools.partial(train, method=method),
                 delete_newest("jobs"),
                 trains=True,
+                is_sampled=True,
             )
             for method in ("dlrce", "auto", "aipw")  # on this table, auto runs dlrce-exact
         ),
-        *(
-            Step(
-                "get-" + (ending[1:].split("?")[0] or "model"),
-                default,
-                sending("GET", MODEL + ending),
-            )
-            for ending in model_reads()
-        ),
+        *map(reading, model_reads()),
         *(
             Step(f"predict-{name}", default, sending("POST", MODEL + "/predict", body))
             for name, body in queries.items()
