@@ -80,8 +80,9 @@ enum dl_status dl_bands_predict(float *bounds, const struct dl_bands *bands,
         for (size_t i = 0, at = 2 * first; i < block.count; i++, at += 2) {
             double effect = (double)outcomes[at + 1] - outcomes[at];
             double reach = terms->critical * sqrt(fmax(variances[i], 0) + terms->least_variance);
-            double low = fmin(means[i], effect) - reach - terms->doubt[0];
-            double high = fmax(means[i], effect) + reach + terms->doubt[1];
+            double other = terms->holds_reference != 0 ? means[i] : effect;
+            double low = fmin(other, effect) - reach - terms->doubt[0];
+            double high = fmax(other, effect) + reach + terms->doubt[1];
             bounds[at] = (float)fmin(fmax(low, -most), most);
             bounds[at + 1] = (float)fmin(fmax(high, -most), most);
         }

@@ -2,7 +2,7 @@
  *
  * No method's own per-row effect has a known error, since each shrinks or chooses its terms. So a
  * model also holds a reference: a plain regression of the scores, whose error is known. A row's
- * interval is the reference's, stretched to hold the method's effect. */
+ * interval has the reference's error, about both the reference and the method's effect. */
 #ifndef DL_MODEL_BANDS_H
 #define DL_MODEL_BANDS_H
 
@@ -11,7 +11,8 @@
 
 /* Nothing but doubles, so that it can be a tensor. */
 struct dl_band_terms {
-    double least_variance; /* which every row has, beside the reference's own */
+    double least_variance;  /* which every row has, beside the reference's own */
+    double holds_reference; /* 0 where the scores show the reference to be the worse of the two */
     double critical;
     double doubt[2];
 };

@@ -4,6 +4,7 @@
  * from the model's own effects. For their value, each fold gets a tree from its forecasts, and the
  * scores judge that. */
 #include "core/learn/folds.h"
+#include "core/math/statistics.h"
 #include "core/math/vector.h"
 #include "core/report/held_out.h"
 #include "core/report/policy_tree.h"
@@ -20,7 +21,25 @@ struct policy {
     struct dl_example *examples; /* scratch */
     double sign;
     double cost; /* in encoded units */
+    double mean_forecast;
+    double shrinkage; /* of the forecasts about their mean */
 };
+
+/* A method may shrink its effects after the folds are done. The folds' trees must be as timid. */
+static void match_spreads(struct policy *policy) {
+    const struct dl_scores *scores = policy->inquiry->scores;
+    struct dl_moments effects = {0};
+    struct dl_moments forecasts = {0};
+    for (const struct dl_score *score = scores->rows; score < scores->rows + scores->count;
+         score++) {
+        dl_moments_add(&effects, score->effect);
+        dl_moments_add(&forecasts, score->forecast);
+    }
+    policy->mean_forecast =
+        policy->inquiry->model->result.ate.value / policy->inquiry->model->schema.outcome.scale;
+    policy->shrinkage =
+        effects.squares < forecasts.squares ? sqrt(effects.squares / forecasts.squares) : 1;
+}
 
 static enum dl_status prepare(struct policy *policy, struct dl_sheet *sheet, struct dl_arena *arena,
                               struct dl_error *error) {
@@ -36,6 +55,7 @@ static enum dl_status prepare(struct policy *policy, struct dl_sheet *sheet, str
         return DL_FAIL(error, DL_INVALID, "invalid_parameter",
                        "cost is in the outcome's units, and this is a million times its spread.");
     }
+    match_spreads(policy);
     policy->columns = dl_arena_array(arena, names.count, sizeof *policy->columns);
     policy->examples = dl_arena_array(arena, MOST_EXAMPLES, sizeof *policy->examples);
     enum dl_status status = arena->failed ? dl_fail_memory(error) : DL_OK;
@@ -58,7 +78,10 @@ static enum dl_status grow(struct dl_policy_tree *tree, const struct policy *pol
     for (uint32_t i = 0, seen = 0; members > 0 && i < scores->count; i++) {
         const struct dl_score *score = &scores->rows[i];
         if ((fold == EVERY_FOLD || score->fold == fold) && seen++ % stride == 0) {
-            double effect = fold == EVERY_FOLD ? score->effect : score->forecast;
+            double effect = fold == EVERY_FOLD
+                                ? score->effect
+                                : policy->mean_forecast +
+                                      policy->shrinkage * (score->forecast - policy->mean_forecast);
             policy->examples[count++] = (struct dl_example){
                 i, score->weight, (float)(score->weight * (policy->sign * effect - policy->cost))};
         }

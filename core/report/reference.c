@@ -12,6 +12,7 @@
 /* The cap on rows also keeps the intervals from shrinking below what splines can miss. */
 enum { MOST_ROWS = 50000, MOST_INPUTS = 60, ROWS_PER_INPUT = 20, SCREENING_ROWS = 4000 };
 enum { BLOCK_ROWS = 1024 };
+static const double CLEAR_LEAD = 3; /* in standard errors */
 
 struct reference {
     const struct dl_fit *fit;
@@ -180,22 +181,36 @@ static void transpose(double *matrix, size_t size, bool mirror) {
     }
 }
 
-/* The variance that the method's effects and the reference disagree by, beyond the latter's noise.
- * One of the two is wrong by that much. */
-static double misfit_of(const struct reference *reference, double *slopes) {
+/* Where the method's effects and the reference differ by more than the latter's noise, one of them
+ * is wrong by that much. If held-out scores clearly blame the reference, the method's error is
+ * taken from the jackknife instead: how far its effects move when a fold is left out. */
+static void allow_for_misfit(struct dl_band_terms *terms, const struct reference *reference,
+                             double *slopes) {
     const struct dl_sample *sample = &reference->sample;
-    double excess = 0;
+    struct dl_moments disagreement = {0};
+    struct dl_moments instability = {0};
+    struct dl_moments lead = {0};
+    double other_folds = 0;
     for (size_t first = 0; first < sample->frame.rows; first += DL_GLM_BLOCK) {
         double means[DL_GLM_BLOCK];
         double variances[DL_GLM_BLOCK];
         struct dl_span block = {first, dl_min(DL_GLM_BLOCK, sample->frame.rows - first)};
         dl_bands_evaluate(means, variances, slopes, &reference->bands, &sample->frame, block);
-        for (size_t i = 0; i < block.count; i++) {
-            double gap = means[i] - reference->served[first + i];
-            excess += sample->weight[first + i] * (gap * gap - variances[i]);
+        for (size_t i = 0, row = first; i < block.count; i++, row++) {
+            double weight = sample->weight[row];
+            double served = reference->served[row];
+            double forecast = reference->members[row]->forecast;
+            double score = sample->target[row];
+            dl_moments_add(&disagreement, weight * (pow(means[i] - served, 2) - variances[i]));
+            dl_moments_add(&instability, weight * pow(forecast - served, 2));
+            dl_moments_add(&lead, weight * (pow(score - means[i], 2) - pow(score - forecast, 2)));
+            other_folds = fmax(other_folds, reference->members[row]->fold);
         }
     }
-    return fmax(excess / (double)sample->frame.rows, 0);
+    double jackknife = other_folds * instability.mean;
+    terms->holds_reference = jackknife > disagreement.mean ||
+                             lead.mean < CLEAR_LEAD * sqrt(dl_moments_variance(&lead) / lead.count);
+    terms->least_variance += terms->holds_reference != 0 ? fmax(disagreement.mean, 0) : jackknife;
 }
 
 static enum dl_status export_bands(struct dl_tensors *tensors, struct reference *reference,
@@ -223,9 +238,10 @@ static enum dl_status export_bands(struct dl_tensors *tensors, struct reference 
     reference->bands.covariance = filling.matrix;
     struct dl_estimate ate = reference->fit->ate;
     const double *doubt = reference->fit->scores.terms.doubt;
-    *terms = (struct dl_band_terms){ate.noise * ate.noise + misfit_of(reference, filling.slopes),
-                                    dl_student_critical(DL_LEVEL, ate.freedom),
-                                    {doubt[0], doubt[1]}};
+    *terms = (struct dl_band_terms){.least_variance = ate.noise * ate.noise,
+                                    .critical = dl_student_critical(DL_LEVEL, ate.freedom),
+                                    .doubt = {doubt[0], doubt[1]}};
+    allow_for_misfit(terms, reference, filling.slopes);
     reference->bands.terms = terms;
     return dl_bands_export(tensors, &reference->bands, error);
 }
