@@ -5,6 +5,7 @@
 #define DL_COMMON_ASSUMPTIONS                                                                      \
     "No column named is itself changed by the treatment.",                                         \
         "Rows of every kind occur both treated and untreated.",                                    \
-        "Rows are independent, and one row's treatment does not change another's outcome."
+        "Rows, or any clusters named, are independent. No row's treatment changes another's "      \
+        "outcome."
 
 #endif

@@ -68,6 +68,9 @@ enum dl_status dl_result_from_json(struct dl_result *result, json_t *json, struc
                 (size_t)snprintf(check->method, sizeof check->method, "%s", method) <
                     sizeof check->method;
     }
+    if (result->warnings.arena.failed) {
+        return dl_fail_memory(error);
+    }
     return sound && result->method && result->method->open
                ? DL_OK
                : dl_fail_damaged(error, "its result is malformed");
