@@ -188,7 +188,7 @@ enum dl_status dl_profile_from_json(struct dl_profile *profile, json_t *json,
     for (size_t i = 0; sound && profile->columns && i < profile->column_count; i++) {
         sound = column_from_json(&profile->columns[i], &profile->arena, json_array_get(columns, i));
     }
-    if (profile->arena.failed) {
+    if (profile->arena.failed || profile->warnings.arena.failed) {
         return dl_fail_memory(error);
     }
     return sound ? DL_OK
