@@ -71,7 +71,9 @@ def content_of(data_dir: Path) -> dict[str, list[bytes]]:
             return hashlib.sha1(b"".join(chunks)).hexdigest()
 
         def rows_of(table: str) -> list[bytes]:
-            rows = database.execute(f"SELECT * FROM {table} ORDER BY id").fetchall()
+            timeless = "SELECT name FROM pragma_table_info(?) WHERE name NOT LIKE '%seconds%'"
+            columns = ", ".join(name for (name,) in database.execute(timeless, [table]))
+            rows = database.execute(f"SELECT {columns} FROM {table} ORDER BY id").fetchall()
             return [without_identity(repr(list(map(described, row))).encode()) for row in rows]
 
         return {table: rows_of(table) for table in COLLECTIONS}

@@ -19,6 +19,7 @@ from tests.stress.steps import Step, all_steps
 
 CLEAN_ERRORS = {"out_of_memory": 503, "disk_full": 507, "storage_failed": 500}
 EVERY_OCCURRENCE = 1 << 30
+MOST_FAULTS_OF_A_STEP = 5
 # A request's last allocations, for its log line, come after its reply.
 SECONDS_TO_SETTLE = 0.05
 
@@ -154,7 +155,7 @@ def sweep(folder: Path, injector: Injector, step: Optional[Step]) -> int:
         print(
             *re.findall(r"^(?:    #\d|SUMMARY|.*runtime error).*", log, re.M), sep="\n", flush=True
         )
-        if not injector.has_fired():
+        if not injector.has_fired() or faults == MOST_FAULTS_OF_A_STEP:
             return faults
 
 
