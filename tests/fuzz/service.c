@@ -3,6 +3,7 @@
 #include "server/cli/flags.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -76,8 +77,12 @@ static struct reply exchange(struct dl_text line, struct dl_text headers, struct
 
     struct reply reply = {.bytes.limit = MOST_BYTES};
     char block[BLOCK_BYTES];
-    for (ssize_t size; (size = recv(client, block, sizeof block, 0)) > 0;) {
-        dl_buffer_append(&reply.bytes, block, (size_t)size);
+    /* libFuzzer's timer interrupts the wait. */
+    for (ssize_t size; (size = recv(client, block, sizeof block, 0)) != 0;) {
+        if (size < 0 && errno != EINTR) {
+            break;
+        }
+        dl_buffer_append(&reply.bytes, block, size < 0 ? 0 : (size_t)size);
     }
     /* A reset, or closed connections would use up the ports. */
     setsockopt(client, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
