@@ -87,11 +87,11 @@ class Client:
         self.is_last_round = False
         self.has_retried = False
 
-    def call(self, method: str, path: str, body: Any = None) -> Reply:
+    def call(self, method: str, path: str, body: Any = None, key: str = "") -> Reply:
         self.has_retried = False
         while True:
             try:
-                return self.server.call(method, path, body)
+                return self.server.call(method, path, body, {"Idempotency-Key": key} if key else {})
             except common.CUT as cause:
                 assert not self.is_last_round, "the server died by itself"
                 if method != "GET" and not isinstance(cause, ConnectionRefusedError):
@@ -102,8 +102,8 @@ class Client:
             self.pause.wait()  # for the audit to begin
             self.pause.wait()  # and to end
 
-    def create(self, path: str, body: Any) -> str:
-        reply = self.call("POST", path, body)
+    def create(self, path: str, body: Any, key: str = "") -> str:
+        reply = self.call("POST", path, body, key)
         assert reply.status in (201, 202), reply.body
         return self.own(reply.headers["Location"])
 
@@ -132,13 +132,12 @@ class Client:
         name = self.random.choice(list(RECIPES))
         dataset = self.create("/v1/datasets?name=study", self.ledger.files["study"])
         dataset_id = dataset.split("/")[-1]
-        submitted = self.create(
-            "/v1/jobs", {**RECIPES[name], "dataset_id": dataset_id, "name": name}
-        )
+        key = self.random.choice(["", dataset_id])
+        settings = {**RECIPES[name], "dataset_id": dataset_id, "name": name}
+        submitted = self.create("/v1/jobs", settings, key)
         listed = self.call("GET", "/v1/jobs?limit=1000").json["data"]
-        # With any twin that a repeated submission made.
         jobs = {f"/v1/jobs/{job['id']}": job for job in listed if job["dataset_id"] == dataset_id}
-        assert submitted in jobs
+        assert submitted in jobs and (len(jobs) == 1 or not key), "a retry with a key made a twin"
         models = [self.finish(job) for job in jobs.values()]
         if self.random.random() < 0.5:
             self.delete(dataset, "?cascade=true", *jobs, *models)

@@ -42,6 +42,8 @@ class Fixtures:
 
     def __init__(self, server: Server) -> None:
         self.table = samples.mixed_table(600)
+        # Jobs on the small table alone would end faster than the trainers could queue them.
+        self.studies = [self.table, samples.mixed_table(6000)]
         self.few_rows = samples.mixed_table(40)
         large = simulate("gaussian", 15000)
         self.files = [self.table] * 8 + [gzip.compress(self.table), large]
@@ -170,7 +172,8 @@ class Client:
 
     def train(self) -> None:
         while not self.done.is_set():
-            dataset = self.call("POST", "/v1/datasets", self.fixtures.table, 201).json["id"]
+            study = self.random.choice(self.fixtures.studies)
+            dataset = self.call("POST", "/v1/datasets", study, 201).json["id"]
             settings = samples.job_of(self.random.choice(list(samples.METHODS)))
             job = self.call("POST", "/v1/jobs", {**settings, "dataset_id": dataset}, 202).headers[
                 "Location"

@@ -80,6 +80,10 @@ def delete(server: Server, dataset: str) -> Reply:
     return server.call("DELETE", f"/v1/datasets/{dataset}?cascade=true")
 
 
+def upload_once(server: Server, _: None) -> Reply:
+    return server.call("POST", "/v1/datasets", table(10), {"Idempotency-Key": "once"})
+
+
 def import_model(server: Server, checkpoint: bytes) -> Reply:
     return server.call("POST", "/v1/models", checkpoint)
 
@@ -110,6 +114,7 @@ def all_steps() -> list[Step]:
             )
             for name, file in files.items()
         ),
+        Step("upload-keyed", nothing, upload_once, delete_newest("datasets")),
         Step("submit", with_dataset, submit, delete_newest("jobs"), workers=0),
         *(
             Step(
