@@ -5,6 +5,7 @@
 # make format     apply the formatters        make container build and run the Dockerfile
 # make fuzz       fuzz every parser           make crashes   kill the server at random moments
 # make soak       load it for twenty minutes  make faults    fail each allocation and each write
+# make test-console  in Chromium              make test-clients  dashboards, Python and R
 #
 # SANITIZE=address or SANITIZE=thread builds and tests in a folder of its own.
 # ARGS=--small runs the short version of fuzz, crashes, faults or soak.
@@ -43,9 +44,14 @@ FUZZ_OBJECTS := $(call objects,tests/fuzz)
 FUZZERS := $(addprefix $(BUILD)/fuzz-,tables json jobs requests checkpoints)
 FAULT_OBJECTS := $(call objects,tests/stress)
 FALLIBLE := malloc calloc realloc reallocarray strdup vasprintf lbfgs_malloc pthread_create
-EMBEDDED := openapi.yaml $(sort $(wildcard migrations/*.sql))
+CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
+CONSOLE := $(sort $(wildcard $(addprefix server/console/*.,html css svg js)))
+MIGRATIONS := $(sort $(wildcard migrations/*.sql))
+# Each is NAME=FILE.
+EMBEDDED := openapi.yaml=openapi.yaml openapi.json=$(BUILD)/openapi.json console/chart.js=$(CHART_JS) \
+	$(foreach file,$(MIGRATIONS) $(CONSOLE),$(file:server/%=%)=$(file))
 
-.PHONY: all core install demo test test-core test-http accuracy bench lint format container clean
+.PHONY: all core install demo test test-core test-http test-console test-clients accuracy bench lint format container clean
 .PHONY: fuzzers fuzz crashes faults soak
 .DELETE_ON_ERROR:
 
@@ -62,7 +68,11 @@ $(BUILD)/packages-checked: scripts/packages.sh
 	@scripts/packages.sh check build
 	@mkdir -p $(@D) && touch $@
 
-$(BUILD)/embedded.o: scripts/embed.sh server/embedded.h $(EMBEDDED) | $(BUILD)/packages-checked
+$(BUILD)/openapi.json: openapi.yaml | $(BUILD)/packages-checked
+	@fy-tool --dump --mode json-oneline $< > $@
+
+$(BUILD)/embedded.o: scripts/embed.sh server/embedded.h $(BUILD)/openapi.json $(MIGRATIONS) $(CONSOLE) \
+		$(CHART_JS)
 	@scripts/embed.sh $(EMBEDDED) | $(COMPILE) -x c -c - -o $@
 
 $(BUILD)/libdlrce.a: $(CORE_OBJECTS)
@@ -91,7 +101,8 @@ $(BUILD)/dlrce-faulty: $(SERVER_OBJECTS) $(FAULT_OBJECTS) $(BUILD)/libdlrce.a
 install: $(BUILD)/dlrce
 	install -D -m 755 $< '$(DESTDIR)$(PREFIX)/bin/dlrce'
 	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/dlrce' README.md CHANGELOG.md LICENSE openapi.yaml
-	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/dlrce/docs' docs/*.md
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/dlrce/docs' docs/*.md docs/*.png
+	cp -R deploy '$(DESTDIR)$(PREFIX)/share/doc/dlrce'
 	install -d '$(DESTDIR)$(PREFIX)/lib/systemd/system'
 	sed 's|/usr/local/bin/|$(PREFIX)/bin/|' deploy/dlrce.service > '$(DESTDIR)$(PREFIX)/lib/systemd/system/dlrce.service'
 
@@ -108,10 +119,21 @@ test-core:
 	@$(MAKE) --no-print-directory -j$(JOBS) $(BUILD)/core-tests
 	$(BUILD)/core-tests
 
-test-http accuracy bench fuzz crashes soak: export DLRCE_BINARY = $(abspath $(BUILD)/dlrce)
+test-http test-console test-clients accuracy bench fuzz crashes soak: export DLRCE_BINARY = $(abspath $(BUILD)/dlrce)
 test-http: | test-core
 	@$(MAKE) --no-print-directory -j$(JOBS) all
 	$(PYTHON) -m pytest tests/http
+
+# The console's linters, type checker and accessibility rules. The build needs none of them.
+tests/console/node_modules: tests/console/package.json tests/console/package-lock.json
+	@command -v npm >/dev/null || scripts/packages.sh install node
+	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund && touch node_modules
+
+test-console: tests/console/node_modules
+test-console test-clients: test-%:
+	@scripts/packages.sh install build test $*
+	@$(MAKE) --no-print-directory -j$(JOBS) all
+	$(PYTHON) -m pytest tests/$*
 
 accuracy:
 	@scripts/packages.sh install build test
@@ -139,7 +161,7 @@ faults:
 	@$(MAKE) --no-print-directory -j$(JOBS) build/address/dlrce-faulty SANITIZE=address
 	DLRCE_BINARY=$(abspath build/address/dlrce-faulty) $(PYTHON) -m tests.stress.faults $(ARGS)
 
-lint:
+lint: tests/console/node_modules
 	@scripts/packages.sh install build test lint
 	scripts/lint.sh $(LANGUAGE)
 
@@ -147,7 +169,9 @@ container:
 	@scripts/packages.sh install container
 	scripts/check-container.sh
 
-format:
+format: tests/console/node_modules
+	tests/console/node_modules/.bin/prettier --config tests/console/package.json --log-level warn \
+		--write server/console tests/console/*.js
 	find core server tests -name '*.[ch]' | xargs clang-format -i
 	$(PYTHON) -m black --quiet tests
 

@@ -162,6 +162,28 @@ paths:
         4XX: {$ref: "#/components/responses/Problem"}
         5XX: {$ref: "#/components/responses/Problem"}
 
+  /v1/simulations/{id}:
+    parameters:
+      - name: id
+        in: path
+        required: true
+        description: A scenario of `dlrce simulate`, such as `both-varied`.
+        schema: {type: string}
+    get:
+      tags: [datasets]
+      operationId: getSimulation
+      summary: Download a table whose true effects are known
+      parameters:
+        - {name: rows, in: query, schema: {type: integer, minimum: 1, maximum: 100000, default: 10000}}
+        - {name: seed, in: query, schema: {type: integer, minimum: 0, maximum: 4294967295, default: 1}}
+      responses:
+        "200":
+          description: The table. Nothing is stored.
+          content:
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
   /v1/jobs:
     post:
       tags: [jobs]
@@ -438,6 +460,30 @@ paths:
                 allOf: [{$ref: "#/components/schemas/Page"}]
                 properties:
                   data: {type: array, items: {$ref: "#/components/schemas/Effect"}}
+            text/csv: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /v1/models/{id}/cate/histogram:
+    parameters:
+      - $ref: "#/components/parameters/model"
+    get:
+      tags: [models]
+      operationId: getCateHistogram
+      summary: Count the rows by their effect
+      description: Weights are not applied. Where every row has the same effect, there is one bin.
+      parameters:
+        - {name: bins, in: query, schema: {type: integer, minimum: 1, maximum: 100, default: 30}}
+        - $ref: "#/components/parameters/format"
+      responses:
+        "200":
+          description: Bins of equal width, from the least effect to the greatest.
+          content:
+            application/json:
+              schema:
+                allOf: [{$ref: "#/components/schemas/Page"}]
+                properties:
+                  data: {type: array, items: {$ref: "#/components/schemas/EffectBin"}}
             text/csv: {schema: {type: string}}
         4XX: {$ref: "#/components/responses/Problem"}
         5XX: {$ref: "#/components/responses/Problem"}
@@ -1012,6 +1058,52 @@ paths:
         4XX: {$ref: "#/components/responses/Problem"}
         5XX: {$ref: "#/components/responses/Problem"}
 
+  /openapi.json:
+    get:
+      tags: [service]
+      operationId: getContractAsJson
+      summary: Read this document as JSON
+      responses:
+        "200":
+          description: OpenAPI 3.1.
+          content:
+            application/json: {schema: {type: object}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /:
+    get:
+      tags: [service]
+      operationId: getConsole
+      summary: Open the web console
+      security: []
+      responses:
+        "200":
+          description: Its one page.
+          content:
+            text/html: {schema: {type: string}}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
+  /console/{id}:
+    parameters:
+      - $ref: "#/components/parameters/id"
+    get:
+      tags: [service]
+      operationId: getConsoleFile
+      summary: Read one of the console's files
+      security: []
+      responses:
+        "200":
+          description: The file.
+          content:
+            text/html: {schema: {type: string}}
+            text/javascript: {schema: {type: string}}
+            text/css: {schema: {type: string}}
+            image/svg+xml: {}
+        4XX: {$ref: "#/components/responses/Problem"}
+        5XX: {$ref: "#/components/responses/Problem"}
+
 components:
   securitySchemes:
     token:
@@ -1530,6 +1622,16 @@ components:
         id:
           type: [string, "null"]
           description: The row's cell in `id_column`. Present only if the model has one.
+
+    EffectBin:
+      type: object
+      required: [cate_from, cate_to, rows, rows_above_zero, rows_below_zero]
+      properties:
+        cate_from: {type: number}
+        cate_to: {type: number}
+        rows: {type: integer}
+        rows_above_zero: {type: [integer, "null"], description: "Those whose whole interval is. Null for `dlrce`."}
+        rows_below_zero: {type: [integer, "null"]}
 
     Prediction:
       allOf: [{$ref: "#/components/schemas/Effect"}]

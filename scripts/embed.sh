@@ -1,18 +1,18 @@
 #!/usr/bin/env bash
-# Prints C source that holds the files named, for server/embedded.h.
+# Prints C source that holds the files given as NAME=FILE, for server/embedded.h.
 set -euo pipefail
 
 echo '#include "server/embedded.h"'
 index=0
 for file in "$@"; do
     echo "static const char file_$((index++))[] = {"
-    od -An -v -tx1 "$file" | sed "s/ \(..\)/'\\\\x\1',/g"
+    od -An -v -tx1 "${file#*=}" | sed "s/ \(..\)/'\\\\x\1',/g"
     echo '0};'
 done
 echo 'const struct embedded_file embedded_files[] = {'
 index=0
 for file in "$@"; do
-    echo "{\"$file\", {file_$index, sizeof file_$index - 1}},"
+    echo "{\"${file%%=*}\", {file_$index, sizeof file_$index - 1}},"
     index=$((index + 1))
 done
 echo '{0}};'

@@ -22,6 +22,13 @@ fi
 echo "shellcheck"
 shellcheck scripts/*.sh .ci/run
 
+echo "prettier, eslint and tsc"
+tools=tests/console/node_modules/.bin
+$tools/prettier --config tests/console/package.json --log-level warn --check server/console \
+    tests/console/*.js
+$tools/eslint --config tests/console/eslint.config.js server/console tests/console/*.js
+$tools/tsc --project tests/console
+
 echo "black, flake8 and mypy"
 "$python" -m black --quiet --check --diff tests
 "$python" -m flake8 tests

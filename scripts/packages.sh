@@ -8,10 +8,12 @@ set -euo pipefail
 declare -A groups=(
     [build]="gcc make libc6-dev pkg-config libopenblas-pthread-dev libjansson-dev libsodium-dev
              liblapacke-dev liblbfgs-dev libxgboost-dev libreadstat-dev
-             zlib1g-dev libcsv-dev libmicrohttpd-dev libsqlite3-dev"
+             zlib1g-dev libcsv-dev libmicrohttpd-dev libsqlite3-dev libjs-chart.js libfyaml-utils"
     [demo]="curl jq"
     [test]="check python3 python3-pytest python3-jsonschema python3-yaml python3-numpy
             openssl promtool"
+    [console]="chromium chromium-driver python3-selenium fonts-liberation"
+    [clients]="gojq python3-pandas r-base-core"
     [fuzz]="clang libclang-rt-dev llvm"
     [bench]="wrk"
     [lint]="clang-format clang-tidy shellcheck black python3-flake8 python3-mypy python3-typeshed"

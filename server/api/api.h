@@ -5,6 +5,7 @@
 #include "core/table/flow.h"
 #include "server/api/allowance.h"
 #include "server/api/model_cache.h"
+#include "server/api/reply_cache.h"
 #include "server/http/server.h"
 #include "server/jobs/pool.h"
 #include "server/store/jobs.h"
@@ -14,6 +15,7 @@ struct api {
     struct db *db;
     struct pool *pool;
     struct model_cache *models;
+    struct reply_cache *replies;
     struct http_server *server;
     struct dl_limits limits;
     struct dl_converter converter;
@@ -49,10 +51,11 @@ http_handler datasets_rows, datasets_source;
 http_handler jobs_create, jobs_list, jobs_get, jobs_cancel, jobs_delete;
 http_handler events_list;
 http_handler models_import, models_list, models_get, models_ate, models_checkpoint, models_delete;
-http_handler cate_list;
+http_handler cate_list, histogram_get;
 http_handler predict_rows;
 http_handler refits_create, refits_list;
 http_handler reports_get;
-http_handler service_health, service_ready, service_metrics, service_contract;
+http_handler service_health, service_ready, service_metrics;
+http_handler pages_get, simulations_get;
 
 #endif

@@ -14,6 +14,9 @@ size_t api_routes(struct http_route *routes, size_t max_upload_bytes) {
         {"GET", "/v1/datasets/{id}/source", .handle = datasets_source},
         {"DELETE", "/v1/datasets/{id}", datasets_delete, .parameters = "cascade keep_models"},
 
+        {"GET", "/v1/simulations/{id}", simulations_get, .parameters = "rows seed",
+         .is_heavy = true},
+
         {"POST", "/v1/jobs", jobs_create, .body_limit = MAX_JOB_BYTES, .is_heavy = true},
         {"GET", "/v1/jobs", jobs_list, .parameters = "limit after format"},
         {"GET", "/v1/jobs/{id}", jobs_get, .parameters = "wait"},
@@ -30,6 +33,7 @@ size_t api_routes(struct http_route *routes, size_t max_upload_bytes) {
          .is_quick = true},
         {"GET", "/v1/models/{id}/cate", cate_list,
          .parameters = "limit after sort min_cate max_cate min_ci_low max_ci_high format"},
+        {"GET", "/v1/models/{id}/cate/histogram", histogram_get, .parameters = "bins format"},
         {"POST", "/v1/models/{id}/predict", predict_rows,
          .parameters = "format " READING_PARAMETERS, .body_limit = DL_MAX_JSON_BYTES,
          .only_reads = true, .is_quick = true},
@@ -74,7 +78,12 @@ size_t api_routes(struct http_route *routes, size_t max_upload_bytes) {
         {"GET", "/healthz", service_health, .is_public = true, .is_quick = true},
         {"GET", "/readyz", service_ready, .is_public = true},
         {"GET", "/metrics", .handle = service_metrics},
-        {"GET", "/openapi.yaml", service_contract, .is_quick = true},
+        {"GET", "/openapi.yaml", pages_get, .subject = "openapi.yaml", .is_quick = true},
+        {"GET", "/openapi.json", pages_get, .subject = "openapi.json", .is_quick = true},
+        {"GET", "/", pages_get, .subject = "console/index.html", .is_public = true,
+         .is_quick = true},
+        {"GET", "/console/{id}", pages_get, .subject = "console/", .is_public = true,
+         .is_quick = true},
     };
     _Static_assert(DL_COUNT(table) <= API_MAX_ROUTES, "raise API_MAX_ROUTES");
     memcpy(routes, table, sizeof table);

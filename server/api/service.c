@@ -1,7 +1,6 @@
-/* The routes about the service itself: probes, metrics and the contract. */
+/* The routes about the service itself: probes and metrics. */
 #include "core/base/version.h"
 #include "server/api/api.h"
-#include "server/embedded.h"
 #include "server/log.h"
 #include "server/metrics.h"
 #include "server/store/datasets.h"
@@ -74,13 +73,4 @@ enum dl_status service_metrics(struct http_request *request, struct dl_error *er
     json_decref(counts);
     http_server_write_metrics(text, api->server);
     return http_reply(request, 200, "text/plain; version=0.0.4; charset=utf-8", error);
-}
-
-enum dl_status service_contract(struct http_request *request, struct dl_error *error) {
-    for (const struct embedded_file *file = embedded_files; file->path; file++) {
-        if (strcmp(file->path, "openapi.yaml") == 0) {
-            dl_buffer_append(http_output(request), file->content.bytes, file->content.size);
-        }
-    }
-    return http_reply(request, 200, "application/yaml", error);
 }

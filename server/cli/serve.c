@@ -210,6 +210,7 @@ static enum dl_status start(struct service *service, const struct flag_value *va
         count_or(&values[MEMORY_BUDGET], machine_memory() / 100 * JOB_MEMORY_PERCENT);
     api->allowance = allowance_create(api->memory_budget / 2);
     api->models = model_cache_create();
+    api->replies = reply_cache_create();
     api->server = http_server_create(
         (struct http_options){.tokens = &service->tokens,
                               .cors_origins = values[CORS_ORIGINS].text,
@@ -220,7 +221,7 @@ static enum dl_status start(struct service *service, const struct flag_value *va
                               .route_count = api_routes(service->routes, api->limits.bytes),
                               .context = api,
                               .network_threads = (unsigned)dl_min(cores, MAX_NETWORK_THREADS)});
-    if (!api->allowance || !api->models || !api->server) {
+    if (!api->allowance || !api->models || !api->replies || !api->server) {
         return dl_fail_memory(error);
     }
     api->cores = count_or(&values[CORES], cores);
@@ -254,6 +255,7 @@ static void stop(struct service *service) {
     http_server_destroy(api->server);
     pool_destroy(api->pool);
     model_cache_destroy(api->models);
+    reply_cache_destroy(api->replies);
     allowance_destroy(api->allowance);
     db_close(api->db);
     listener_close(&service->listener);

@@ -21,7 +21,7 @@ from tests.accuracy import real
 from tests.harness.server import ROOT, Server, roles_of, simulate
 
 ROUNDS = 3
-REPORTS = """ate?estimand=att cate?sort=-cate cate?sort=-cate&format=csv subgroups?by=m1 projection
+REPORTS = """ate?estimand=att cate/histogram cate?sort=-cate cate?sort=-cate&format=csv subgroups?by=m1 projection
     importance calibration quantiles rate qini policy?cost=3 policy/value?cost=3 diagnostics overlap
     balance learners loadings sensitivity benchmarks"""
 ALL_CORES = os.sched_getaffinity(0)
@@ -124,18 +124,16 @@ def reports(folder: Path) -> None:
         print(f"default job, 1,000,000 rows: {took:.2f} s, {server.peak_memory() / 1e6:.0f} MB")
 
         def read(path: str) -> float:
-            address = "/v1/models/m/" + path
-            return min(
-                seconds(lambda: server.call("GET", address).expect(200)) for _ in range(ROUNDS)
-            )
+            return seconds(lambda: server.call("GET", "/v1/models/m/" + path).expect(200))
 
-        rows = read("cate?format=csv")
-        for path in ["cate?format=csv", *REPORTS.split()]:
-            took = rows if path == "cate?format=csv" else read(path)
-            verdict = "met" if took < 10 * rows else "SHORT"
-            print(f"{path:34} {took:8.3f} s {took / rows:6.1f} times the CATE rows ({verdict})")
+        rows = min(read("cate?format=csv") for _ in range(ROUNDS))
+        print(f"{'cate?format=csv':34} {rows:8.3f} s")
+        for path in REPORTS.split():
+            first, again = read(path), read(path)  # the server remembers a table
+            verdict = "met" if first < 10 * rows else "SHORT"
+            print(f"{path:34} {first:8.3f} s {first / rows:5.1f}x ({verdict}), again {again:.3f} s")
         with ThreadPoolExecutor(4) as clients:
-            busy = [clients.submit(read, "policy/value?cost=3") for _ in range(4)]
+            busy = [clients.submit(read, f"policy/value?cost={i / 7}") for i in range(12)]
             waits = []
             while not all(client.done() for client in busy):
                 waits.append(seconds(lambda: server.get("/v1/models/m/ate")))

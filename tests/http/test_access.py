@@ -27,7 +27,7 @@ def test_every_route_with_no_token_a_wrong_one_and_a_read_only_one(start):
     server.environment = {}
     wrong = ["", "Bearer ", "Bearer open", "Bearer open-sesame-2", "Basic open-sesame"]
     for declared, template, operation in contract.operations():
-        path = template.replace("{id}", "x")
+        path = template.replace("{id}", "main.js")
         only_reads = declared == "GET" or template.endswith("/predict")
         for method in [declared] + ["HEAD"] * (declared == "GET"):
             for headers in [{}] + [{"Authorization": header} for header in wrong]:

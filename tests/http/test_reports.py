@@ -348,6 +348,7 @@ def test_refits_run_as_jobs_and_never_take_the_models_name(server):
     assert (
         problem(server.call("POST", "/v1/jobs", named), 422, "invalid_field")["pointer"] == "/name"
     )
+    assert server.get(model + "/calibration") == server.get("/v1/models/checked/calibration")
     server.call("DELETE", f"/v1/datasets/{dataset['id']}?keep_models=true").expect(204)
     for path, body in (("/calibration", None), ("/refits", {"placebo": True})):
         problem(server.call("POST" if body else "GET", model + path, body), 409, "no_training_rows")

@@ -1,0 +1,20 @@
+import pytest
+
+from tests.harness.browser import Browser
+from tests.http.conftest import server, start, table  # noqa: F401
+
+
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory):
+    browser = Browser(tmp_path_factory.mktemp("browser"))
+    yield browser
+    browser.driver.quit()
+
+
+@pytest.fixture
+def browser(chromium):
+    """Fails the test for anything in the browser's console that the test did not take out itself."""
+    chromium.emulate()
+    yield chromium
+    chromium.driver.get("about:blank")
+    assert chromium.complaints() == []
