@@ -99,3 +99,14 @@ void dl_tensors_release(struct dl_tensors *tensors) {
     free(tensors->items);
     *tensors = (struct dl_tensors){0};
 }
+
+enum dl_status dl_tensors_add(struct dl_tensors *tensors, const struct dl_tensors *more,
+                              struct dl_error *error) {
+    enum dl_status status = DL_OK;
+    for (size_t i = 0; i < more->count && status == DL_OK; i++) {
+        const struct dl_tensor *tensor = &more->items[i];
+        status = dl_tensors_put(tensors, tensor->name, tensor->dtype, tensor->data, tensor->rows,
+                                tensor->columns, error);
+    }
+    return status;
+}

@@ -40,6 +40,16 @@ size_t dl_tensors_columns(const struct dl_tensors *tensors, const char *name);
 const void *dl_tensors_get(const struct dl_tensors *tensors, const char *name, enum dl_dtype dtype,
                            size_t rows, size_t columns);
 
+/* For `count` structs that are nothing but doubles, one to a row. */
+#define DL_PUT_STRUCTS(tensors, name, items, count, error)                                         \
+    dl_tensors_put(tensors, name, DL_F64, items, count, sizeof *(items) / sizeof(double), error)
+#define DL_GET_STRUCTS(tensors, name, type, count)                                                 \
+    ((const type *)dl_tensors_get(tensors, name, DL_F64, count, sizeof(type) / sizeof(double)))
+
+/* Copies in each tensor of `more`. */
+enum dl_status dl_tensors_add(struct dl_tensors *tensors, const struct dl_tensors *more,
+                              struct dl_error *error);
+
 bool dl_tensors_are_finite(const struct dl_tensors *tensors);
 void dl_tensors_release(struct dl_tensors *tensors);
 

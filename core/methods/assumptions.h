@@ -5,7 +5,6 @@
 #define DL_COMMON_ASSUMPTIONS                                                                      \
     "No column named is itself changed by the treatment.",                                         \
         "Rows of every kind occur both treated and untreated.",                                    \
-        "Rows, or any clusters named, are independent. No row's treatment changes another's "      \
-        "outcome."
+        "Rows, or any clusters named, are independent, and no treatment spills over."
 
 #endif

@@ -5,23 +5,6 @@
 
 #include "core/base/tensors.h"
 
-/* Copies in each tensor of `more`. */
-static inline enum dl_status dl_tensors_add(struct dl_tensors *tensors,
-                                            const struct dl_tensors *more, struct dl_error *error) {
-    enum dl_status status = DL_OK;
-    for (size_t i = 0; i < more->count && status == DL_OK; i++) {
-        const struct dl_tensor *tensor = &more->items[i];
-        status = dl_tensors_put(tensors, tensor->name, tensor->dtype, tensor->data, tensor->rows,
-                                tensor->columns, error);
-    }
-    return status;
-}
-
-#define DL_PUT_STRUCTS(tensors, name, items, count, error)                                         \
-    dl_tensors_put(tensors, name, DL_F64, items, count, sizeof *(items) / sizeof(double), error)
-#define DL_GET_STRUCTS(tensors, name, type, count)                                                 \
-    ((const type *)dl_tensors_get(tensors, name, DL_F64, count, sizeof(type) / sizeof(double)))
-
 /* [DL_TARGET_COUNT][DL_LEARNER_COUNT], on held-out rows. */
 #define DL_LEARNERS_TENSOR "report.learners"
 struct dl_learner_result {

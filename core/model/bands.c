@@ -3,7 +3,6 @@
 #include "core/base/safetensors.h"
 #include "core/math/simd.h"
 #include "core/math/vector.h"
-#include "core/methods/diagnostics.h"
 
 enum dl_status dl_bands_export(struct dl_tensors *tensors, const struct dl_bands *bands,
                                struct dl_error *error) {

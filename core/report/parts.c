@@ -7,6 +7,21 @@ static bool is_from(const struct dl_field *field, const int32_t *features, int32
            (size_t)features[input] < field->offset + field->width + field->has_missing;
 }
 
+/* `information` is [size][size], for the terms own[size]. */
+static struct dl_unique_part part_of(const double *information, const size_t *own, size_t size,
+                                     const struct dl_glm *glm, const double *covariance) {
+    struct dl_unique_part part = {(double)size, 0, covariance ? 0 : (double)size};
+    for (size_t i = 0; i < size; i++) {
+        for (size_t j = 0; j <= i; j++) {
+            double entry = (j < i ? 2 : 1) * information[i * size + j];
+            part.explained +=
+                entry * glm->terms[own[i]].coefficient * glm->terms[own[j]].coefficient;
+            part.by_chance += covariance ? entry * covariance[own[i] * glm->count + own[j]] : 0;
+        }
+    }
+    return part;
+}
+
 enum dl_status dl_unique_parts(struct dl_unique_part *parts, struct dl_arena *arena,
                                const struct dl_glm *glm, const struct dl_glm_summary *summary,
                                const double *covariance, const int32_t *features,
@@ -36,17 +51,7 @@ enum dl_status dl_unique_parts(struct dl_unique_part *parts, struct dl_arena *ar
         }
         /* Its inverse is the information in these terms that the others do not have. */
         dl_cholesky_invert(block, size);
-        parts[f].terms = (double)size;
-        parts[f].by_chance = covariance ? 0 : (double)size;
-        for (size_t i = 0; i < size; i++) {
-            for (size_t j = 0; j <= i; j++) {
-                double information = (j < i ? 2 : 1) * block[i * size + j];
-                parts[f].explained +=
-                    information * glm->terms[own[i]].coefficient * glm->terms[own[j]].coefficient;
-                parts[f].by_chance +=
-                    covariance ? information * covariance[own[i] * count + own[j]] : 0;
-            }
-        }
+        parts[f] = part_of(block, own, size, glm, covariance);
     }
     return DL_OK;
 }

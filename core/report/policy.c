@@ -45,6 +45,10 @@ static enum dl_status prepare(struct policy *policy, struct dl_sheet *sheet, str
                               struct dl_error *error) {
     const struct dl_inquiry *inquiry = policy->inquiry;
     struct dl_names names;
+    policy->examples = dl_arena_array(arena, MOST_EXAMPLES, sizeof *policy->examples);
+    if (!policy->examples) {
+        return dl_fail_memory(error);
+    }
     if (dl_names_requested(&names, arena, inquiry, error) ||
         dl_columns_load(&policy->table, &sheet->warnings, &names, inquiry, error)) {
         return error->status;
@@ -57,7 +61,6 @@ static enum dl_status prepare(struct policy *policy, struct dl_sheet *sheet, str
     }
     match_spreads(policy);
     policy->columns = dl_arena_array(arena, names.count, sizeof *policy->columns);
-    policy->examples = dl_arena_array(arena, MOST_EXAMPLES, sizeof *policy->examples);
     enum dl_status status = arena->failed ? dl_fail_memory(error) : DL_OK;
     for (size_t j = 0; j < names.count && status == DL_OK; j++) {
         status = dl_binned_create(&policy->columns[j], arena, &policy->table.columns[j],

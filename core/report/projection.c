@@ -77,7 +77,8 @@ static float input_of(const struct term *term, double value) {
     if (term->kind == SLOPE) {
         return isnan(value) ? 0 : (float)((value - term->center) / term->scale);
     }
-    return term->kind == LEVEL ? value == term->level : isnan(value) != 0;
+    bool is_marked = term->kind == LEVEL ? value == term->level : isnan(value);
+    return is_marked ? 1.0F : 0.0F;
 }
 
 /* A term is learned from the rows on each side of its mean, so both sides need both arms. */
@@ -142,8 +143,10 @@ static enum dl_status fit(struct projection *projection, struct dl_arena *arena,
     for (size_t j = 0; j < projection->count; j++) {
         dl_glm_add(glm, dl_term_of((int32_t)j, false));
     }
-    if (dl_glm_fit(&projection->summary, arena, glm, &projection->sample, error) != DL_OK) {
-        return error->status;
+    enum dl_status status =
+        dl_glm_fit(&projection->summary, arena, glm, &projection->sample, error);
+    if (status != DL_OK) {
+        return status;
     }
     size_t count = glm->count;
     glm->count = 1;

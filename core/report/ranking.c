@@ -51,7 +51,7 @@ static enum dl_status rank_rows(struct ranking *ranking, struct dl_arena *arena,
 /* How much of the row is within the first `share` of the ranking. */
 static float part_within(struct rank rank, double share) {
     if (share >= rank.to || share <= rank.from) {
-        return share >= rank.to;
+        return share >= rank.to ? 1.0F : 0.0F;
     }
     return (float)((share - rank.from) / (rank.to - rank.from));
 }

@@ -72,7 +72,7 @@ static enum dl_status find_parts(struct dl_part *parts, size_t *count, const str
         dl_profile_fail_unknown(profile, roles->id_column, error);
         return dl_error_at_key(error, "id_column");
     }
-    for (size_t i = 0; i < *count; i++) {
+    for (size_t i = 0; ids && i < *count; i++) {
         if (parts[i].column == ids) {
             dl_error_set(error, DL_INVALID, "repeated_column",
                          "Column \"%s\" is the id_column, so it cannot be in %s too.", ids->name,

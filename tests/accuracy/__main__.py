@@ -6,11 +6,12 @@ Usage: make accuracy [ARGS="STUDY ..."]. Exits with 1 if a target is missed.
 import sys
 import tempfile
 from pathlib import Path
+from typing import Callable, Iterator
 
 from tests.accuracy import real, reports, studies
 from tests.harness.server import Server
 
-STUDIES = (
+STUDIES: tuple[Callable[[Server], Iterator[studies.Line]], ...] = (
     studies.public,
     studies.scenarios,
     studies.kinds,

@@ -21,9 +21,9 @@ from tests.accuracy import real
 from tests.harness.server import ROOT, Server, roles_of, simulate
 
 ROUNDS = 3
-REPORTS = """ate?estimand=att cate/histogram cate?sort=-cate cate?sort=-cate&format=csv subgroups?by=m1 projection
-    importance calibration quantiles rate qini policy?cost=3 policy/value?cost=3 diagnostics overlap
-    balance learners loadings sensitivity benchmarks"""
+REPORTS = """ate?estimand=att cate/histogram cate?sort=-cate cate?sort=-cate&format=csv
+    subgroups?by=m1 projection importance calibration quantiles rate qini policy?cost=3
+    policy/value?cost=3 diagnostics overlap balance learners loadings sensitivity benchmarks"""
 ALL_CORES = os.sched_getaffinity(0)
 
 
@@ -139,9 +139,7 @@ def reports(folder: Path) -> None:
                 waits.append(seconds(lambda: server.get("/v1/models/m/ate")))
                 time.sleep(0.005)
         p99 = 1e3 * statistics.quantiles(waits, n=100)[-1]
-        print(
-            f"/ate while four clients ask for policies: p99 {p99:.1f} ms, worst {1e3 * max(waits):.1f} ms"
-        )
+        print(f"/ate beside four policies: p99 {p99:.1f} ms, worst {1e3 * max(waits):.1f} ms")
 
 
 def agreement(folder: Path) -> None:
@@ -174,9 +172,7 @@ def agreement(folder: Path) -> None:
                 print(f"  grf {estimate:10.4g} ({error:8.3g})  {gaps[-1]:.2f} errors apart")
             close = sum(gap <= 1 for gap in gaps)
             verdict = "met" if close >= 0.8 * len(gaps) and max(gaps) <= 2 else "SHORT"
-            print(
-                f"{name}: {close} of {len(gaps)} within one error, at worst {max(gaps):.2f} ({verdict})"
-            )
+            print(f"{name}: {close} of {len(gaps)} within 1, at worst {max(gaps):.2f} ({verdict})")
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ def chromium(tmp_path_factory):
 
 @pytest.fixture
 def browser(chromium):
-    """Fails the test for anything in the browser's console that the test did not take out itself."""
+    """Anything left in the browser's console fails the test."""
     chromium.emulate()
     yield chromium
     chromium.driver.get("about:blank")

@@ -96,7 +96,8 @@ class Browser:
         return str(until(lambda: self.run(script, self.control(name)), PATIENCE))
 
     def table(self, label: str) -> list[list[str]]:
-        script = """const rows = document.querySelectorAll(`[aria-label="${arguments[0]}"] tbody tr`);
+        script = """
+            const rows = document.querySelectorAll(`[aria-label="${arguments[0]}"] tbody tr`);
             return [...rows].map((row) => [...row.cells].map((cell) => cell.textContent))"""
         return list(self.run(script, label))
 

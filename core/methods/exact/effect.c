@@ -104,7 +104,7 @@ static void add_block(struct assessment *assessment, size_t first, size_t n, dou
             double part = lever * residual * inflation;
             assessment->sums[k] += lever * residual;
             assessment->variances[k] += part * part;
-            if (assessment->parts[k]) {
+            if (k < ARMS || assessment->study->cluster) {
                 assessment->parts[k][row] +=
                     part - (k < ARMS ? share_of(assessment, row) * assessment->means[k] : 0);
             }
@@ -198,7 +198,9 @@ static void allocate(struct assessment *assessment, struct dl_arena *arena) {
     size_t shift_rows = assessment->shift_rows;
     assessment->slopes = dl_arena_array(arena, terms * DL_GLM_BLOCK, sizeof(double));
     assessment->directions = dl_arena_array(arena, assessment->functionals * terms, sizeof(double));
-    for (size_t k = 0; k < (assessment->study->cluster ? assessment->functionals : ARMS); k++) {
+    assessment->parts[0] = dl_arena_array(arena, assessment->study->rows, sizeof(double));
+    assessment->parts[1] = dl_arena_array(arena, assessment->study->rows, sizeof(double));
+    for (size_t k = ARMS; assessment->study->cluster && k < assessment->functionals; k++) {
         assessment->parts[k] = dl_arena_array(arena, assessment->study->rows, sizeof(double));
     }
     assessment->levers = dl_arena_array(arena, assessment->functionals * shift_rows, sizeof(float));
@@ -214,7 +216,8 @@ static void conclude_effect(struct exact_effect *effect, const struct assessment
     if (anchor->influences[0]) {
         for (size_t arm = 0; arm < ARMS; arm++) {
             anchor->means[arm] = assessment->means[arm];
-            anchor->covariance[2 * arm] = step_one_variance(assessment, 0, arm == 0, arm == 1);
+            anchor->covariance[2 * arm] =
+                step_one_variance(assessment, 0, (float)(1 - arm), (float)arm);
             for (size_t row = 0; row < study->rows; row++) {
                 anchor->influences[arm][row] = (float)assessment->parts[arm][row];
             }
