@@ -5,6 +5,7 @@
 #include "core/report/columns.h"
 #include "core/table/limits.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum { MOST_TERMS = DL_MOST_PROJECTED_TERMS };
@@ -148,6 +149,7 @@ static enum dl_status fit(struct projection *projection, struct dl_arena *arena,
     if (status != DL_OK) {
         return status;
     }
+    assert(projection->summary.factor);
     size_t count = glm->count;
     glm->count = 1;
     for (size_t t = 1; t < count; t++) {

@@ -8,7 +8,7 @@ import pytest
 from tests.accuracy import reports as studies
 from tests.accuracy.populations import Design, sample
 from tests.harness.server import read_csv
-from tests.http.common import as_csv, codes, problem
+from tests.http.common import as_csv, codes, plain_build_only, problem
 
 FIGURES = ["subgroups?by={}&bins=2", "projection?columns={}", "policy/value?cost=3", "rate"]
 
@@ -22,6 +22,7 @@ def drawn(design, rows):
     return read_csv(table), settings
 
 
+@plain_build_only
 @pytest.mark.parametrize("scenario", ["both-varied", "measured"])
 def test_weights_undo_a_biased_sample_at_any_scale(server, scenario):
     rows, settings = drawn(Design(scenario, weighted=True), 4000)
@@ -46,6 +47,7 @@ def test_weights_undo_a_biased_sample_at_any_scale(server, scenario):
     assert server.get(fit(server, scaled, **settings) + "/ate")["estimate"] == weighted["estimate"]
 
 
+@plain_build_only
 @pytest.mark.parametrize("scenario", ["both-varied", "measured"])
 def test_copies_within_a_cluster_add_no_certainty_to_any_figure(server, scenario):
     design = Design(scenario)
@@ -67,11 +69,12 @@ def test_copies_within_a_cluster_add_no_certainty_to_any_figure(server, scenario
 
 
 def test_neither_the_rows_order_nor_a_lone_cluster_misleads(server):
-    rows, settings = drawn(Design("measured", weighted=True, clustered=True), 300)
+    rows, settings = drawn(Design("both-varied", weighted=True, clustered=True), 330)
     model = fit(server, rows, **settings)
     random.Random(1).shuffle(rows)
     assert server.checkpoint(fit(server, rows, **settings)) == server.checkpoint(model)
-    assert "few_clusters" in codes(server.get(model + "/ate"))
+    ate = server.get(model + "/ate")
+    assert ate["method"] == "dlrce-exact" and "few_clusters" in codes(ate)
     notes = {group["note"] for group in server.get(model + "/subgroups?by=site&bins=100")["data"]}
     assert "too_few_clusters" in notes and None not in notes
 
