@@ -31,9 +31,13 @@ enum dl_status dl_bands_open(struct dl_bands *bands, struct dl_arena *arena,
     bands->features = dl_tensors_get(tensors, "bands.features", DL_I32, 1, bands->width);
     bands->covariance = dl_tensors_get(tensors, "bands.covariance", DL_F64, count, count);
     bool sound = bands->terms && bands->features && bands->covariance &&
-                 dl_max(count, bands->width) <= DL_MOST_BAND_TERMS;
+                 count <= DL_MOST_BAND_TERMS && bands->width < count;
+    /* After the intercept, each input has a term of its own. */
     for (size_t j = 0; sound && j < bands->width; j++) {
-        sound = (size_t)bands->features[j] < schema->feature_count;
+        sound = (size_t)bands->features[j] < schema->feature_count &&
+                bands->reference.terms[1 + j].input == (int32_t)j &&
+                !bands->reference.terms[1 + j].is_curve &&
+                bands->reference.terms[1 + j].partner == DL_NO_INPUT;
     }
     return sound ? DL_OK : dl_fail_damaged(error, "its per-row intervals do not fit its columns");
 }
