@@ -345,7 +345,8 @@ paths:
       summary: Queue a job for each of several methods
       description: |
         Each job gives the very result that it would give alone. Those whose methods have the same
-        `first_stage` fit it once between them. If a listed method cannot run, none is queued.
+        `first_stage` and `folds` fit it once between them. If a listed method cannot run, none is
+        queued.
       parameters:
         - $ref: "#/components/parameters/idempotency_key"
       requestBody:
@@ -1469,7 +1470,7 @@ components:
         type:
           type: string
           enum: [number, date, yes_no, category, text, empty]
-          description: "`text` has too many or too long values to be categories, and a job can use it only as `id_column`."
+          description: "`text` has too many or too long values to be categories, and a job can use it only as `id_column` or `cluster`."
         missing: {type: integer}
         distinct: {type: integer, description: An estimate where there are many.}
         position: {type: integer, minimum: 1}
@@ -1588,7 +1589,7 @@ components:
         summary: {type: [string, "null"]}
         assumptions: {type: array, items: {type: string}}
         takes_weights_and_clusters: {type: boolean}
-        first_stage: {type: [string, "null"], description: "In a comparison, methods with the same one fit it once."}
+        first_stage: {type: [string, "null"], description: "In a comparison, methods with the same one and the same `folds` fit it once."}
         options:
           type: array
           items:
