@@ -2,6 +2,7 @@
 # Starts a private server, trains on simulated data, and prints the estimate beside the truth.
 set -euo pipefail
 
+unset "${!DLRCE_@}" # or it would join the database, or need the token, of a real server
 dlrce=$1
 scenario=both
 folder=$(mktemp -d)
