@@ -10,6 +10,11 @@
 #define DL_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define DL_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
+struct dl_span {
+    size_t first;
+    size_t count;
+};
+
 static inline size_t dl_min(size_t a, size_t b) {
     return a < b ? a : b;
 }

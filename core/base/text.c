@@ -49,8 +49,7 @@ bool dl_text_strip_prefix(struct dl_text *text, const char *affix) {
     if (text->size < size || memcmp(text->bytes, affix, size) != 0) {
         return false;
     }
-    text->bytes += size;
-    text->size -= size;
+    dl_text_take(text, size);
     return true;
 }
 
@@ -63,15 +62,13 @@ bool dl_text_strip_suffix(struct dl_text *text, const char *affix) {
     return true;
 }
 
-bool dl_text_take_item(struct dl_text *item, struct dl_text *list) {
+bool dl_text_take_item(struct dl_text *item, struct dl_text *list, char separator) {
     if (list->size == 0) {
         return false;
     }
-    const char *comma = memchr(list->bytes, ',', list->size);
-    size_t size = comma ? (size_t)(comma - list->bytes) : list->size;
-    *item = dl_text_trim((struct dl_text){list->bytes, size});
-    size += comma != NULL;
-    *list = (struct dl_text){list->bytes + size, list->size - size};
+    const char *end = memchr(list->bytes, separator, list->size);
+    *item = dl_text_trim(dl_text_take(list, end ? (size_t)(end - list->bytes) : list->size));
+    dl_text_take(list, 1);
     return true;
 }
 

@@ -16,6 +16,13 @@ static inline struct dl_text dl_text_of(const char *string) {
     return (struct dl_text){string, strlen(string)};
 }
 
+/* Removes up to `size` bytes from the front of `text`, and returns them. */
+static inline struct dl_text dl_text_take(struct dl_text *text, size_t size) {
+    struct dl_text taken = {text->bytes, dl_min(size, text->size)};
+    *text = (struct dl_text){text->bytes + taken.size, text->size - taken.size};
+    return taken;
+}
+
 /* Without spaces, tabs and no-break spaces at either end. */
 struct dl_text dl_text_trim(struct dl_text text);
 
@@ -29,9 +36,8 @@ int dl_text_index(const char *name, const char *const *names, size_t count);
 bool dl_text_strip_prefix(struct dl_text *text, const char *affix);
 bool dl_text_strip_suffix(struct dl_text *text, const char *affix);
 
-/* Splits the first item off a list with commas between, and trims it. False once the list is empty.
- */
-bool dl_text_take_item(struct dl_text *item, struct dl_text *list);
+/* Splits the first item off a list, and trims it. False once the list is empty. */
+bool dl_text_take_item(struct dl_text *item, struct dl_text *list, char separator);
 
 bool dl_text_is_utf8(struct dl_text text);
 

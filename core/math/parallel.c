@@ -109,3 +109,23 @@ enum dl_status dl_parallel_for(struct dl_cores *cores, size_t count, dl_task *ta
     pthread_mutex_destroy(&loop.lock);
     return loop.failed_index == SIZE_MAX ? DL_OK : error->status;
 }
+
+struct blocks {
+    size_t rows;
+    size_t block_rows;
+    dl_block_task *task;
+    void *payload;
+};
+
+static enum dl_status run_block(size_t index, void *payload, struct dl_error *error) {
+    const struct blocks *blocks = payload;
+    size_t first = index * blocks->block_rows;
+    struct dl_span rows = {first, dl_min(blocks->block_rows, blocks->rows - first)};
+    return blocks->task(rows, blocks->payload, error);
+}
+
+enum dl_status dl_parallel_blocks(struct dl_cores *cores, size_t rows, size_t block_rows,
+                                  dl_block_task *task, void *payload, struct dl_error *error) {
+    return dl_parallel_for(cores, dl_groups(rows, block_rows), run_block,
+                           &(struct blocks){rows, block_rows, task, payload}, error);
+}

@@ -41,4 +41,10 @@ typedef enum dl_status dl_task(size_t index, void *payload, struct dl_error *err
 enum dl_status dl_parallel_for(struct dl_cores *cores, size_t count, dl_task *task, void *payload,
                                struct dl_error *error);
 
+typedef enum dl_status dl_block_task(struct dl_span rows, void *payload, struct dl_error *error);
+
+/* The same for each block of `block_rows` of the rows. The last may be short. */
+enum dl_status dl_parallel_blocks(struct dl_cores *cores, size_t rows, size_t block_rows,
+                                  dl_block_task *task, void *payload, struct dl_error *error);
+
 #endif

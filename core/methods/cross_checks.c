@@ -3,7 +3,6 @@
 #include "core/learn/glm/fit.h"
 #include "core/math/linear.h"
 #include "core/math/statistics.h"
-
 #include "core/methods/crossfit.h"
 #include "core/methods/doubly_robust.h"
 

@@ -13,8 +13,8 @@ enum { DL_MOST_INPUTS = 500 };
 enum dl_target { DL_OUTCOME, DL_TREATMENT, DL_TARGET_COUNT };
 
 struct dl_inputs {
-    struct dl_sample
-        samples[DL_TARGET_COUNT];     /* the same columns; the outcome's also has the arm */
+    /* The same columns in each. The outcome's also has the arm. */
+    struct dl_sample samples[DL_TARGET_COUNT];
     int32_t features[DL_MOST_INPUTS]; /* the study's feature in each column */
 };
 

@@ -38,19 +38,18 @@ static enum dl_status predict(struct dl_effect *effects, const struct dl_model *
     return DL_OK;
 }
 
-static enum dl_status score_block(size_t block, void *payload, struct dl_error *error) {
+static enum dl_status score_block(struct dl_span rows, void *payload, struct dl_error *error) {
     const struct scoring *scoring = payload;
     const struct dl_study *study = scoring->study;
-    size_t first = block * BLOCK_ROWS;
-    size_t count = dl_min(BLOCK_ROWS, study->rows - first);
+
     struct dl_effect effects[BLOCK_ROWS];
     if (dl_check_stop(scoring->host->stop, error) ||
-        predict(effects, scoring->model, study->features + first * study->schema.feature_count,
-                count, error)) {
+        predict(effects, scoring->model, study->features + rows.first * study->schema.feature_count,
+                rows.count, error)) {
         return error->status;
     }
-    for (size_t i = 0; i < count; i++) {
-        uint32_t row = study->source_row[first + i];
+    for (size_t i = 0; i < rows.count; i++) {
+        uint32_t row = study->source_row[rows.first + i];
         effects[i].row = row + 1;
         scoring->effects[scoring->rank[row]] = effects[i];
     }
@@ -73,8 +72,8 @@ enum dl_status dl_effects_of_study(struct dl_effect *effects, struct dl_scores *
         kept += is_kept;
     }
     struct scoring scoring = {effects, model, study, host, rank};
-    enum dl_status status = dl_parallel_for(host->cores, dl_groups(study->rows, BLOCK_ROWS),
-                                            score_block, &scoring, error);
+    enum dl_status status =
+        dl_parallel_blocks(host->cores, study->rows, BLOCK_ROWS, score_block, &scoring, error);
     for (size_t i = 0; status == DL_OK && i < scores->count; i++) {
         struct dl_score *score = &scores->rows[i];
         score->row = study->source_row[score->row];

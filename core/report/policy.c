@@ -242,22 +242,25 @@ static enum dl_status write_values(struct dl_sheet *sheet, const struct policy *
     return DL_OK;
 }
 
-static enum dl_status fill_rules(struct dl_sheet *sheet, struct dl_arena *arena,
-                                 const struct dl_inquiry *inquiry, struct dl_error *error) {
+typedef enum dl_status policy_writer(struct dl_sheet *sheet, const struct policy *policy,
+                                     struct dl_arena *arena, struct dl_error *error);
+
+static enum dl_status fill_by(policy_writer *write, struct dl_sheet *sheet, struct dl_arena *arena,
+                              const struct dl_inquiry *inquiry, struct dl_error *error) {
     struct policy policy = {.inquiry = inquiry};
-    bool failed =
-        prepare(&policy, sheet, arena, error) || write_rules(sheet, &policy, arena, error);
+    bool failed = prepare(&policy, sheet, arena, error) || write(sheet, &policy, arena, error);
     dl_table_release(&policy.table);
     return failed ? error->status : DL_OK;
 }
 
+static enum dl_status fill_rules(struct dl_sheet *sheet, struct dl_arena *arena,
+                                 const struct dl_inquiry *inquiry, struct dl_error *error) {
+    return fill_by(write_rules, sheet, arena, inquiry, error);
+}
+
 static enum dl_status fill_values(struct dl_sheet *sheet, struct dl_arena *arena,
                                   const struct dl_inquiry *inquiry, struct dl_error *error) {
-    struct policy policy = {.inquiry = inquiry};
-    bool failed =
-        prepare(&policy, sheet, arena, error) || write_values(sheet, &policy, arena, error);
-    dl_table_release(&policy.table);
-    return failed ? error->status : DL_OK;
+    return fill_by(write_values, sheet, arena, inquiry, error);
 }
 
 const struct dl_report dl_report_policy = {

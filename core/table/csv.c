@@ -29,7 +29,7 @@ static size_t width_without_empty_tail(const struct dl_record *record) {
 /* In any case; and a code such as -99 also as -99.0. */
 static bool means_missing(const struct dl_dialect *dialect, struct dl_text cell) {
     struct dl_text words = dl_text_of(dialect->missing);
-    for (struct dl_text word; dl_text_take_item(&word, &words);) {
+    for (struct dl_text word; dl_text_take_item(&word, &words, ',');) {
         if (word.size > 0 && word.size <= cell.size &&
             strncasecmp(word.bytes, cell.bytes, word.size) == 0 &&
             (word.size == cell.size ||

@@ -109,8 +109,8 @@ static enum dl_status recode_feed(struct dl_flow *flow, struct dl_text piece,
                                  : pass_on(flow, block, (size_t)(end - block), error);
     }
     if (status == DL_OK) {
-        memmove(held->bytes, rest,
-                held->size); /* the start of a character that the next piece ends */
+        /* What is left is the start of a character that the next piece ends. */
+        memmove(held->bytes, rest, held->size);
     }
     return status;
 }

@@ -37,7 +37,7 @@ static enum dl_status feed(struct dl_flow *flow, struct dl_text piece, struct dl
         if (written < 0) {
             return fail_system(error, "spool the file", errno);
         }
-        piece = (struct dl_text){piece.bytes + written, piece.size - (size_t)written};
+        dl_text_take(&piece, (size_t)written);
     }
     return DL_OK;
 }

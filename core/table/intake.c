@@ -58,9 +58,9 @@ static enum dl_status take_text(struct dl_text piece, void *payload, struct dl_e
     struct dl_intake *intake = payload;
     if (intake->awaits_labels) {
         const char *end = memchr(piece.bytes, '\n', piece.size);
-        size_t size = end ? (size_t)(end + 1 - piece.bytes) : piece.size;
-        dl_buffer_append(&intake->labels, piece.bytes, size);
-        piece = (struct dl_text){piece.bytes + size, piece.size - size};
+        struct dl_text part =
+            dl_text_take(&piece, end ? (size_t)(end + 1 - piece.bytes) : piece.size);
+        dl_buffer_append(&intake->labels, part.bytes, part.size);
         intake->awaits_labels = !end;
     }
     intake->text_bytes += piece.size;
@@ -69,9 +69,8 @@ static enum dl_status take_text(struct dl_text piece, void *payload, struct dl_e
             ? fail_size(intake, error)
             : dl_buffer_check(&intake->labels, "The set of value labels", error);
     while (status == DL_OK && piece.size > 0) {
-        size_t size = dl_min(piece.size, DL_INTAKE_CHUNK_BYTES - intake->chunk.size);
-        dl_buffer_append(&intake->chunk, piece.bytes, size);
-        piece = (struct dl_text){piece.bytes + size, piece.size - size};
+        struct dl_text part = dl_text_take(&piece, DL_INTAKE_CHUNK_BYTES - intake->chunk.size);
+        dl_buffer_append(&intake->chunk, part.bytes, part.size);
         status = dl_buffer_check(&intake->chunk, "A chunk", error);
         if (status == DL_OK && intake->chunk.size == DL_INTAKE_CHUNK_BYTES) {
             status = flush_chunk(intake, error);
@@ -154,8 +153,8 @@ static enum dl_status take_bytes(struct dl_text piece, void *payload, struct dl_
     if (!stage->is_chosen && stage->bytes >= SNIFF_BYTES && open_stage(stage, error) != DL_OK) {
         return error->status;
     }
-    struct dl_text rest = {piece.bytes + sniffed, piece.size - sniffed};
-    return rest.size > 0 ? forward(stage, rest, error) : DL_OK;
+    dl_text_take(&piece, sniffed);
+    return piece.size > 0 ? forward(stage, piece, error) : DL_OK;
 }
 
 struct dl_intake *dl_intake_create(const struct dl_intake_options *options) {

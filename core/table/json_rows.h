@@ -9,9 +9,8 @@
 bool dl_looks_like_json(struct dl_text head);
 
 /* `*rows` becomes a new array of objects, from {"rows": [...]}, a bare array of objects, or
- * MLflow's
- * {"dataframe_records": [...]} or {"dataframe_split": {"columns": [...], "data": [[...]]}}.
- * `*key` is the member that held them, or NULL. */
+ * either of MLflow's forms: {"dataframe_records": [...]}, and {"dataframe_split": {"columns":
+ * [...], "data": [[...]]}}. `*key` is the member that held them, or NULL. */
 enum dl_status dl_json_rows_of(json_t **rows, const char **key, json_t *json,
                                struct dl_error *error);
 

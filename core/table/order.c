@@ -47,11 +47,10 @@ static struct item item_at(const struct ordering *ordering, size_t i) {
     return (struct item){ordering->table->columns->values[ordering->rows[i]], ordering->rows[i]};
 }
 
-static enum dl_status classify(size_t block, void *payload, struct dl_error *error) {
+static enum dl_status classify(struct dl_span block, void *payload, struct dl_error *error) {
     (void)error;
     struct ordering *ordering = payload;
-    for (size_t i = block * BLOCK_ROWS; i < dl_min((block + 1) * BLOCK_ROWS, ordering->count);
-         i++) {
+    for (size_t i = block.first; i < block.first + block.count; i++) {
         struct item item = item_at(ordering, i);
         size_t bucket = 0;
         for (size_t step = ordering->buckets / 2; step > 0; step /= 2) {
@@ -106,9 +105,9 @@ enum dl_status dl_order_rows(uint32_t *rows, size_t count, const struct dl_table
         ordering.sample[i] = item_at(&ordering, i * count / samples);
     }
     qsort_r(ordering.sample, samples, sizeof(struct item), compare_items, &ordering);
-    enum dl_status status = arena.failed ? dl_fail_memory(error)
-                                         : dl_parallel_for(cores, dl_groups(count, BLOCK_ROWS),
-                                                           classify, &ordering, error);
+    enum dl_status status =
+        arena.failed ? dl_fail_memory(error)
+                     : dl_parallel_blocks(cores, count, BLOCK_ROWS, classify, &ordering, error);
     if (status == DL_OK) {
         deal(&ordering);
         status = dl_parallel_for(cores, ordering.buckets, sort_bucket, &ordering, error);

@@ -127,7 +127,7 @@ static struct dl_reading fallback_for(const struct dl_profiler *profiler,
 static enum dl_status set_types(struct dl_profiler *profiler, struct dl_error *error) {
     struct dl_profile *profile = &profiler->profile;
     struct dl_text list = dl_text_of(profiler->reading.types ? profiler->reading.types : "");
-    for (struct dl_text item; dl_text_take_item(&item, &list);) {
+    for (struct dl_text item; dl_text_take_item(&item, &list, ',');) {
         char name[2 * DL_MAX_NAME_BYTES];
         snprintf(name, sizeof name, "%.*s", (int)item.size, item.bytes);
         char *colon = strrchr(name, ':');
@@ -233,7 +233,6 @@ void dl_profiler_destroy(struct dl_profiler *profiler) {
         dl_tally_release(&profiler->tallies[i]);
     }
     free(profiler->tallies);
-
     dl_profile_release(&profiler->profile);
     dl_csv_destroy(profiler->csv);
     free(profiler);

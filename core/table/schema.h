@@ -34,11 +34,6 @@ struct dl_field {
     size_t offset; /* of its first feature; set by dl_schema_lay_out */
 };
 
-struct dl_span {
-    size_t first;
-    size_t count;
-};
-
 /* Starts zeroed. */
 struct dl_schema {
     struct dl_arena arena;

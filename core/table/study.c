@@ -162,14 +162,12 @@ struct encoding {
     const struct dl_column *kept;
 };
 
-static enum dl_status encode_block(size_t block, void *payload, struct dl_error *error) {
+static enum dl_status encode_block(struct dl_span rows, void *payload, struct dl_error *error) {
     (void)error;
     const struct encoding *encoding = payload;
     struct dl_study *study = encoding->study;
     const struct dl_schema *schema = &study->schema;
     const struct dl_column *columns = encoding->table->columns;
-    struct dl_span rows = {block * BLOCK_ROWS,
-                           dl_min(BLOCK_ROWS, study->rows - block * BLOCK_ROWS)};
     dl_schema_encode(study->features + rows.first * schema->feature_count, NULL, schema,
                      encoding->kept, rows);
     for (size_t row = rows.first; row < rows.first + rows.count; row++) {
@@ -199,8 +197,8 @@ static enum dl_status encode(struct dl_study *study, struct dl_cast *cast, struc
     if (study->arena.failed) {
         return dl_fail_memory(error);
     }
-    return dl_parallel_for(cores, dl_groups(study->rows, BLOCK_ROWS), encode_block,
-                           &(struct encoding){study, table, kept}, error);
+    return dl_parallel_blocks(cores, study->rows, BLOCK_ROWS, encode_block,
+                              &(struct encoding){study, table, kept}, error);
 }
 
 enum dl_status dl_study_create(struct dl_study *study, struct dl_roles *roles, uint64_t seed,

@@ -145,14 +145,12 @@ struct selection {
     double *to;
     const double *from;
     const uint32_t *rows;
-    size_t count;
 };
 
-static enum dl_status select_block(size_t block, void *payload, struct dl_error *error) {
+static enum dl_status select_block(struct dl_span block, void *payload, struct dl_error *error) {
     (void)error;
     struct selection selection = *(const struct selection *)payload;
-    size_t end = dl_min((block + 1) * SELECTED_AT_ONCE, selection.count);
-    for (size_t row = block * SELECTED_AT_ONCE; row < end; row++) {
+    for (size_t row = block.first; row < block.first + block.count; row++) {
         selection.to[row] = selection.from[selection.rows[row]];
     }
     return DL_OK;
@@ -164,8 +162,8 @@ enum dl_status dl_table_select(struct dl_table *table, const uint32_t *rows, siz
     enum dl_status status = spare ? DL_OK : dl_fail_memory(error);
     for (size_t i = 0; status == DL_OK && i < table->column_count; i++) {
         double *values = table->columns[i].values;
-        status = dl_parallel_for(cores, dl_groups(count, SELECTED_AT_ONCE), select_block,
-                                 &(struct selection){spare, values, rows, count}, error);
+        status = dl_parallel_blocks(cores, count, SELECTED_AT_ONCE, select_block,
+                                    &(struct selection){spare, values, rows}, error);
         table->columns[i].values = spare;
         spare = values;
     }

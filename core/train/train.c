@@ -43,7 +43,6 @@ enum dl_status dl_train_prepare(struct dl_study *study, struct dl_settings *sett
         dl_find_leaks(study, error)) {
         return error->status;
     }
-
     if (settings->has_options_of) {
         dl_warn(&study->warnings, "options_ignored",
                 "The method %s takes no options, so those given were ignored. To use them, set "

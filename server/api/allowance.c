@@ -1,4 +1,5 @@
 #include "server/api/allowance.h"
+#include "server/base/waiting.h"
 
 #include <malloc.h>
 #include <pthread.h>
@@ -29,21 +30,20 @@ void allowance_destroy(struct allowance *allowance) {
 }
 
 static enum dl_status lend(struct loan *loan, struct allowance *allowance, size_t bytes,
-                           time_t seconds, struct dl_error *error) {
+                           double seconds, struct dl_error *error) {
     if (bytes / STRETCH > allowance->bytes) {
         return DL_FAIL(error, DL_INVALID, "request_too_large",
                        "This would need about %zu MB, and the server's --memory-budget allows %zu "
                        "MB. Ask for fewer columns or rows.",
                        bytes / 1000000, STRETCH * allowance->bytes / 1000000);
     }
-    struct timespec until = {.tv_sec = time(NULL) + seconds};
+    double deadline = dl_clock() + seconds;
     bool has_room = false;
     pthread_mutex_lock(&allowance->lock);
     do {
         has_room =
             bytes == 0 || allowance->lent == 0 || allowance->lent + bytes <= allowance->bytes;
-    } while (!has_room &&
-             pthread_cond_timedwait(&allowance->repaid, &allowance->lock, &until) == 0);
+    } while (!has_room && wait_until(&allowance->repaid, &allowance->lock, deadline));
     allowance->lent += has_room ? bytes : 0;
     pthread_mutex_unlock(&allowance->lock);
     if (!has_room) {

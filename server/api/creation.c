@@ -1,7 +1,5 @@
 #include "server/api/creation.h"
 
-#include <stdio.h>
-
 enum { MAX_KEY_BYTES = 255, HASH_BYTES = 16 };
 
 /* With its end, so that "a", "bc" is not "ab", "c". */
@@ -28,13 +26,11 @@ enum dl_status marker_begin(struct marker *marker, const struct http_request *re
     sodium_bin2hex(marker->mark.key, sizeof marker->mark.key, hash, sizeof hash);
     crypto_generichash_init(marker->state, NULL, 0, HASH_BYTES);
     add_word(marker, http_path_id(request));
-    while (*parameters) {
-        char name[32];
-        size_t size = strcspn(parameters, " ");
-        snprintf(name, sizeof name, "%.*s", (int)size, parameters);
-        parameters += size + (parameters[size] == ' ');
-        const char *value = http_parameter(request, name);
-        add_word(marker, name);
+    struct dl_text names = dl_text_of(parameters);
+    for (struct dl_text name; dl_text_take_item(&name, &names, ' ');) {
+        const char *value = http_parameter_named(request, name);
+        marker_add(marker, name);
+        add_word(marker, "");
         add_word(marker, value ? value : "");
     }
     return DL_OK;

@@ -98,9 +98,7 @@ static enum dl_status next_piece(struct dl_text *piece, void *payload, struct dl
         struct dl_source source = blob_source(&scoring->stored);
         return source.next(piece, source.payload, error);
     }
-    *piece = (struct dl_text){scoring->unread.bytes, dl_min(scoring->unread.size, PIECE_BYTES)};
-    scoring->unread =
-        (struct dl_text){piece->bytes + piece->size, scoring->unread.size - piece->size};
+    *piece = dl_text_take(&scoring->unread, PIECE_BYTES);
     return DL_OK;
 }
 

@@ -34,10 +34,9 @@ static const char *charset_of(char charset[64], const struct http_request *reque
 }
 
 bool reading_is_guided(const struct http_request *request) {
-    static const char *const names[] = {"separator", "header_row", "decimal", "date_order",
-                                        "missing",   "types",      "charset"};
-    for (size_t i = 0; i < DL_COUNT(names); i++) {
-        if (http_parameter(request, names[i])) {
+    struct dl_text names = dl_text_of(READING_PARAMETERS);
+    for (struct dl_text name; dl_text_take_item(&name, &names, ' ');) {
+        if (http_parameter_named(request, name)) {
             return true;
         }
     }

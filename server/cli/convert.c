@@ -40,8 +40,8 @@ static enum dl_status convert(const char *format, const struct flag_value *value
     if (setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) != 0) {
         return DL_FAIL(error, DL_FAILED, "no_limits", "Cannot limit this process.");
     }
-    setrlimit(RLIMIT_AS,
-              &(struct rlimit){memory, memory}); /* it fails only under a tighter limit */
+    /* This fails only under a tighter limit. */
+    setrlimit(RLIMIT_AS, &(struct rlimit){memory, memory});
     alarm(LEAST_SECONDS + (unsigned)(input.st_size / BYTES_PER_SECOND));
     return dl_stat_convert(stdout, "/proc/self/fd/0", format, values[CHARSET].text, error);
 }

@@ -160,7 +160,7 @@ static enum dl_status add_tokens(struct tokens *tokens, const struct flag_value 
 /* A browser's Origin is matched exactly, so any other form would silently match nothing. */
 static enum dl_status check_origins(const char *origins, struct dl_error *error) {
     struct dl_text list = dl_text_of(origins ? origins : "");
-    for (struct dl_text host; dl_text_take_item(&host, &list);) {
+    for (struct dl_text host; dl_text_take_item(&host, &list, ',');) {
         if (!(dl_text_strip_prefix(&host, "https://") || dl_text_strip_prefix(&host, "http://")) ||
             host.size == 0 || strcspn(host.bytes, "/* ") < host.size) {
             return DL_FAIL(error, DL_MALFORMED, "bad_flag",

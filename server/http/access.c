@@ -10,7 +10,7 @@ static bool is_header(const struct http_request *request, const char *name, cons
 
 static bool lists_origin(const char *origins, const char *origin) {
     struct dl_text list = dl_text_of(origins ? origins : "");
-    for (struct dl_text item; origin && *origin && dl_text_take_item(&item, &list);) {
+    for (struct dl_text item; origin && *origin && dl_text_take_item(&item, &list, ',');) {
         if (dl_text_is_one_of(item, (const char *[]){origin, NULL})) {
             return true;
         }

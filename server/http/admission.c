@@ -41,12 +41,11 @@ static void find_route(struct http_request *request, const char *path, char *all
 }
 
 static bool lists_word(const char *words, const char *word) {
-    while (words && *words) {
-        size_t size = strcspn(words, " ");
-        if (size == strlen(word) && strncmp(words, word, size) == 0) {
+    struct dl_text list = dl_text_of(words ? words : "");
+    for (struct dl_text item; dl_text_take_item(&item, &list, ' ');) {
+        if (dl_text_strip_prefix(&item, word) && item.size == 0) {
             return true;
         }
-        words += size + (words[size] == ' ');
     }
     return false;
 }

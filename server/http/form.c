@@ -34,8 +34,8 @@ void form_begin(struct http_request *request) {
         http_header_mentions(request, MHD_HTTP_HEADER_CONTENT_TYPE, "multipart/")) {
         request->form =
             MHD_create_post_processor(request->connection, FORM_BUFFER_BYTES, take_field, request);
-        request->body.limit +=
-            HTTP_PIECE_BYTES; /* the library may release more than it was just given */
+        /* The library may release more than it was just given. */
+        request->body.limit += HTTP_PIECE_BYTES;
         if (!request->form) {
             refuse_malformed(request);
         }

@@ -21,9 +21,13 @@ const char *http_path_id(const struct http_request *request) {
 }
 
 const char *http_parameter(const struct http_request *request, const char *name) {
+    return http_parameter_named(request, dl_text_of(name));
+}
+
+const char *http_parameter_named(const struct http_request *request, struct dl_text name) {
     const char *value = NULL;
-    if (MHD_lookup_connection_value_n(request->connection, MHD_GET_ARGUMENT_KIND, name,
-                                      strlen(name), &value, NULL) != MHD_YES) {
+    if (MHD_lookup_connection_value_n(request->connection, MHD_GET_ARGUMENT_KIND, name.bytes,
+                                      name.size, &value, NULL) != MHD_YES) {
         return NULL;
     }
     return value ? value : "";

@@ -36,6 +36,7 @@ const char *http_path_id(const struct http_request *request);
 
 /* NULL if absent. */
 const char *http_parameter(const struct http_request *request, const char *name);
+const char *http_parameter_named(const struct http_request *request, struct dl_text name);
 const char *http_header(const struct http_request *request, const char *name);
 bool http_header_mentions(const struct http_request *request, const char *name, const char *text);
 

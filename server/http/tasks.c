@@ -1,4 +1,5 @@
 #include "server/http/tasks.h"
+#include "server/base/waiting.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -56,12 +57,8 @@ static void *serve(void *argument) {
             pthread_mutex_unlock(&pool->lock);
             task->run(task);
             pthread_mutex_lock(&pool->lock);
-        } else if (pool->parked) {
-            double whole = floor(pool->next_deadline);
-            struct timespec until = {(time_t)whole, (long)(1e9 * (pool->next_deadline - whole))};
-            pthread_cond_timedwait(&pool->changed, &pool->lock, &until);
         } else {
-            pthread_cond_wait(&pool->changed, &pool->lock);
+            wait_until(&pool->changed, &pool->lock, pool->next_deadline);
         }
     }
     pthread_mutex_unlock(&pool->lock);
@@ -73,11 +70,7 @@ struct task_pool *task_pool_create(size_t threads) {
     if (!pool) {
         return NULL;
     }
-    pthread_condattr_t on_dl_clock;
-    pthread_condattr_init(&on_dl_clock);
-    pthread_condattr_setclock(&on_dl_clock, CLOCK_MONOTONIC);
-    pthread_cond_init(&pool->changed, &on_dl_clock);
-    pthread_condattr_destroy(&on_dl_clock);
+    pthread_cond_init(&pool->changed, NULL);
     pthread_mutex_init(&pool->lock, NULL);
     pool->next_deadline = INFINITY;
     for (; pool->thread_count < threads; pool->thread_count++) {

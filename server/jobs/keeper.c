@@ -1,6 +1,7 @@
 #include "server/jobs/keeper.h"
 
 #include "server/base/log.h"
+#include "server/base/waiting.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -58,15 +59,6 @@ static void make_round(struct keeper *keeper) {
     }
 }
 
-static void wait_until(struct keeper *keeper, double moment) {
-    if (isinf(moment)) {
-        pthread_cond_wait(&keeper->woken, &keeper->lock);
-        return;
-    }
-    struct timespec until = {(time_t)moment, (long)(1e9 * (moment - floor(moment)))};
-    pthread_cond_timedwait(&keeper->woken, &keeper->lock, &until);
-}
-
 static void *keep(void *argument) {
     struct keeper *keeper = argument;
     pthread_setname_np(pthread_self(), "dlrce-keeper");
@@ -77,7 +69,7 @@ static void *keep(void *argument) {
     while (!keeper->is_ending) {
         bool is_due = dl_clock() >= round_at;
         if (!is_due && !keeper->owes_check) {
-            wait_until(keeper, round_at);
+            wait_until(&keeper->woken, &keeper->lock, round_at);
             continue;
         }
         keeper->owes_check = false;
@@ -103,11 +95,7 @@ enum dl_status keeper_start(struct keeper **keeper, struct db *db, size_t worker
     started->db = db;
     started->slot_count = workers;
     pthread_mutex_init(&started->lock, NULL);
-    pthread_condattr_t on_dl_clock;
-    pthread_condattr_init(&on_dl_clock);
-    pthread_condattr_setclock(&on_dl_clock, CLOCK_MONOTONIC);
-    pthread_cond_init(&started->woken, &on_dl_clock);
-    pthread_condattr_destroy(&on_dl_clock);
+    pthread_cond_init(&started->woken, NULL);
     if (pthread_create(&started->thread, NULL, keep, started) != 0) {
         free(started);
         return dl_fail_memory(error);

@@ -1,6 +1,7 @@
 #include "server/jobs/pool.h"
 
 #include "server/base/log.h"
+#include "server/base/waiting.h"
 #include "server/jobs/keeper.h"
 
 #include <malloc.h>
@@ -89,8 +90,7 @@ static void *work(void *argument) {
         bool ran = run_next_job(worker);
         pthread_mutex_lock(&pool->lock);
         if (!ran && !pool->stopping && nudges == pool->nudges) {
-            struct timespec until = {.tv_sec = time(NULL) + POLL_SECONDS};
-            pthread_cond_timedwait(&pool->nudged, &pool->lock, &until);
+            wait_until(&pool->nudged, &pool->lock, dl_clock() + POLL_SECONDS);
         }
     }
     pthread_mutex_unlock(&pool->lock);

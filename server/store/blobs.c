@@ -34,8 +34,8 @@ enum dl_status blob_put_chunk(struct db *db, struct blob_draft *draft, int64_t p
 enum dl_status blob_append(struct db *db, struct blob_draft *draft, struct dl_text bytes,
                            struct dl_error *error) {
     enum dl_status status = DL_OK;
-    for (size_t at = 0; at < bytes.size && status == DL_OK; at += BLOB_CHUNK_BYTES) {
-        struct dl_text chunk = {bytes.bytes + at, dl_min(BLOB_CHUNK_BYTES, bytes.size - at)};
+    while (bytes.size > 0 && status == DL_OK) {
+        struct dl_text chunk = dl_text_take(&bytes, BLOB_CHUNK_BYTES);
         status = blob_put_chunk(db, draft, (int64_t)draft->size, chunk, error);
     }
     return status;

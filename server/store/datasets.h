@@ -9,8 +9,7 @@ enum dependants { DEPENDANTS_BLOCK, DEPENDANTS_DELETE, DEPENDANTS_KEEP_MODELS };
 
 struct dataset_blobs {
     struct blob_draft source; /* the upload */
-    struct blob_draft
-        table; /* the text that was read from it, or empty if that is the upload itself */
+    struct blob_draft table;  /* the text that was read from it; empty if that is the same */
 };
 
 /* Adopts the blobs, unless the request is a replay. `name` may be NULL. */

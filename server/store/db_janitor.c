@@ -1,4 +1,5 @@
 /* The thread that does the chores and erasures that were put off. */
+#include "server/base/waiting.h"
 #include "server/store/driver.h"
 
 #include <stdio.h>
@@ -59,8 +60,7 @@ static void *keep_house(void *argument) {
     pthread_setname_np(pthread_self(), "dlrce-janitor");
     pthread_mutex_lock(&janitor->lock);
     while (!atomic_load(&janitor->is_stopping)) {
-        struct timespec until = {.tv_sec = time(NULL) + SECONDS_BETWEEN_ROUNDS};
-        if (pthread_cond_timedwait(&janitor->stop, &janitor->lock, &until) != 0) {
+        if (!wait_until(&janitor->stop, &janitor->lock, dl_clock() + SECONDS_BETWEEN_ROUNDS)) {
             pthread_mutex_unlock(&janitor->lock);
             make_round(db);
             pthread_mutex_lock(&janitor->lock);

@@ -192,7 +192,6 @@ enum dl_status model_get_scores(struct dl_scores *scores, struct db *db, const c
         session.status = dl_fail_memory(error);
     }
     blob_get(&bytes, &session, blob);
-
     json_decref(row);
     scores->rows = (struct dl_score *)bytes.bytes;
     scores->count = rows;

@@ -1,5 +1,6 @@
 /* Opening PostgreSQL, and lending a small pool of connections to sessions. */
 #include "server/base/log.h"
+#include "server/base/waiting.h"
 #include "server/store/postgres.h"
 
 #include <math.h>
@@ -49,11 +50,10 @@ static bool has_place(const struct postgres_db *db, bool takes_turn) {
  * wait for theirs here, or they would fill the pool and hold up the reads and the leases. */
 static bool take_place(struct postgres_connection **connection, struct postgres_db *db,
                        bool takes_turn) {
-    time_t deadline = time(NULL) + SECONDS_TO_GET_A_CONNECTION;
+    double deadline = dl_clock() + SECONDS_TO_GET_A_CONNECTION;
     pthread_mutex_lock(&db->lock);
-    while (!has_place(db, takes_turn) && !atomic_load(&db->is_away) && time(NULL) < deadline) {
-        struct timespec until = {.tv_sec = time(NULL) + 2};
-        pthread_cond_timedwait(&db->returned, &db->lock, &until);
+    while (!has_place(db, takes_turn) && !atomic_load(&db->is_away) && dl_clock() < deadline) {
+        wait_until(&db->returned, &db->lock, dl_clock() + 1); /* nothing signals an outage */
     }
     bool is_taken = has_place(db, takes_turn) && !atomic_load(&db->is_away);
     db->has_turn_taker |= is_taken && takes_turn;

@@ -55,8 +55,8 @@ enum dl_status store_count(json_t **counts, struct db *db, struct dl_error *erro
     db_text(*(mark)->key ? (mark)->key : NULL), db_text(*(mark)->key ? (mark)->hash : NULL)
 
 /* `sql` selects the id and request_hash of the row whose request_key is $1. If there is one, this
- * sets
- * `*id` and mark->is_replay, or fails the session if that row's request said something else. */
+ * sets `*id` and mark->is_replay, or fails the session if that row's request said something else.
+ */
 void store_find_twin(struct id *id, struct request_mark *mark, struct db_session *session,
                      const char *sql);
 

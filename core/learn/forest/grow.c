@@ -19,15 +19,14 @@ double dl_honest_forest_bytes(const struct dl_forest_plan *plan, size_t rows) {
     return (double)plan->trees * leaves * (sizeof(float[LEAF_SIZE]) + 2 * sizeof(uint32_t));
 }
 
-static enum dl_status grow_batch(size_t batch, void *payload, struct dl_error *error) {
+static enum dl_status grow_batch(struct dl_span trees, void *payload, struct dl_error *error) {
     struct growing *growing = payload;
     const struct dl_forest_plan *plan = growing->data.plan;
-    size_t first = batch * TREES_PER_TASK;
-    size_t count = dl_min(TREES_PER_TASK, plan->trees - first);
-    enum dl_status status =
-        forest_grow_trees(growing->trees + first, first, count, &growing->data, error);
+    enum dl_status status = forest_grow_trees(growing->trees + trees.first, trees.first,
+                                              trees.count, &growing->data, error);
     if (status == DL_OK && plan->report) {
-        plan->report(atomic_fetch_add(&growing->grown, count) + count, plan->trees, plan->payload);
+        size_t grown = atomic_fetch_add(&growing->grown, trees.count) + trees.count;
+        plan->report(grown, plan->trees, plan->payload);
     }
     return status;
 }
@@ -80,10 +79,10 @@ enum dl_status dl_honest_forest_grow(struct dl_tensors *tensors, const struct dl
     struct growing growing = {.data = {plan, sample, lever, NULL},
                               .trees =
                                   dl_arena_array(&arena, plan->trees, sizeof(struct forest_tree))};
-    bool failed = bin_inputs(&growing.data.bins, tensors, &arena, &sample->frame, error) ||
-                  dl_parallel_for(cores, dl_groups(plan->trees, TREES_PER_TASK), grow_batch,
-                                  &growing, error) ||
-                  pack(tensors, &arena, growing.trees, plan->trees, error);
+    bool failed =
+        bin_inputs(&growing.data.bins, tensors, &arena, &sample->frame, error) ||
+        dl_parallel_blocks(cores, plan->trees, TREES_PER_TASK, grow_batch, &growing, error) ||
+        pack(tensors, &arena, growing.trees, plan->trees, error);
     for (size_t t = 0; growing.trees && t < plan->trees; t++) {
         free(growing.trees[t].nodes);
         free(growing.trees[t].leaves);

@@ -79,25 +79,24 @@ struct averaging {
     const struct dl_study *study;
     const atomic_bool *stop;
     const void *predictor;
-    size_t rows;
     double (*sums)[2]; /* [blocks]: of the weighted effects, and of the weights */
 };
 
-static enum dl_status sum_block(size_t block, void *payload, struct dl_error *error) {
+static enum dl_status sum_block(struct dl_span rows, void *payload, struct dl_error *error) {
     const struct averaging *averaging = payload;
     const struct dl_study *study = averaging->study;
-    size_t first = block * BLOCK_ROWS;
-    size_t count = dl_min(BLOCK_ROWS, averaging->rows - first);
+    double *sums = averaging->sums[rows.first / BLOCK_ROWS];
     float outcomes[BLOCK_ROWS][2];
     if (dl_check_stop(averaging->stop, error) ||
         adjustment_predict(outcomes[0], averaging->predictor,
-                           study->features + first * study->schema.feature_count, count, error)) {
+                           study->features + rows.first * study->schema.feature_count, rows.count,
+                           error)) {
         return error->status;
     }
-    for (size_t i = 0; i < count; i++) {
-        double weight = dl_study_weight(study, first + i);
-        averaging->sums[block][0] += weight * (outcomes[i][1] - outcomes[i][0]);
-        averaging->sums[block][1] += weight;
+    for (size_t i = 0; i < rows.count; i++) {
+        double weight = dl_study_weight(study, rows.first + i);
+        sums[0] += weight * (outcomes[i][1] - outcomes[i][0]);
+        sums[1] += weight;
     }
     return DL_OK;
 }
@@ -107,14 +106,14 @@ enum dl_status adjustment_mean_effect(double *mean, struct adjustment *adjustmen
     const struct dl_host *host = adjustment->run->host;
     const struct dl_fit *fit = adjustment->fit;
     size_t blocks = dl_groups(rows, BLOCK_ROWS);
-    struct averaging averaging = {adjustment->study, host->stop, NULL, rows,
+    struct averaging averaging = {adjustment->study, host->stop, NULL,
                                   dl_arena_array(&adjustment->arena, blocks, sizeof(double[2]))};
     if (!averaging.sums) {
         return dl_fail_memory(error);
     }
     if (fit->method->open(&averaging.predictor, &adjustment->arena, &adjustment->study->schema,
                           &fit->tensors, error) ||
-        dl_parallel_for(host->cores, blocks, sum_block, &averaging, error)) {
+        dl_parallel_blocks(host->cores, rows, BLOCK_ROWS, sum_block, &averaging, error)) {
         return error->status;
     }
     double sums[2] = {0, 0};

@@ -59,12 +59,10 @@ struct judging {
     const void *forest;
 };
 
-static enum dl_status judge_block(size_t block, void *payload, struct dl_error *error) {
+static enum dl_status judge_block(struct dl_span rows, void *payload, struct dl_error *error) {
     const struct judging *judging = payload;
     const struct adjustment *adjustment = judging->adjustment;
     const struct dl_frame *frame = &adjustment->covariates.frame;
-    struct dl_span rows = {block * BLOCK_ROWS,
-                           dl_min(BLOCK_ROWS, frame->rows - block * BLOCK_ROWS)};
     struct dl_arena arena = {0};
     bool failed =
         dl_check_stop(adjustment->covariates.stop, error) ||
@@ -120,8 +118,8 @@ static enum dl_status fit_final(struct adjustment *adjustment, struct dl_error *
                                         run->host->cores, error) ||
                   dl_honest_forest_open(&judging.forest, &adjustment->arena, tensors,
                                         sample.frame.width, error) ||
-                  dl_parallel_for(run->host->cores, dl_groups(study->rows, BLOCK_ROWS), judge_block,
-                                  &judging, error) ||
+                  dl_parallel_blocks(run->host->cores, study->rows, BLOCK_ROWS, judge_block,
+                                     &judging, error) ||
                   rescore(adjustment, residuals, error);
     return failed ? error->status : DL_OK;
 }

@@ -3,9 +3,7 @@
 #include "core/math/simd.h"
 #include "core/math/statistics.h"
 
-enum { BLOCK_ROWS = 256 };
-
-enum { FEWEST_ROWS_IN_BIN = 5 };
+enum { BLOCK_ROWS = 256, FEWEST_ROWS_IN_BIN = 5 };
 
 static bool is_missing(const struct dl_field *field, const float *features) {
     return field->has_missing && features[field->width] != 0;

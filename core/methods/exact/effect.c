@@ -130,8 +130,7 @@ struct pass {
 static enum dl_status add_run(size_t run, void *payload, struct dl_error *error) {
     const struct pass *pass = payload;
     struct assessment *assessment = pass->assessment;
-    struct totals totals =
-        assessment->runs[run]; /* a copy, away from the other runs' cache lines */
+    struct totals totals = assessment->runs[run]; /* a copy, off the others' cache lines */
     size_t rows = assessment->study->rows;
     size_t end = dl_part_start(run + 1, rows);
     for (size_t first = dl_part_start(run, rows); first < end; first += DL_GLM_BLOCK) {

@@ -53,6 +53,11 @@ struct exact_rows {
     const float *weight; /* of the rows that are fitted to; NULL for equal weights */
 };
 
+/* Any but driver 0, which is the constant. */
+static inline const float *exact_driver_of(const struct exact_rows *rows, size_t driver) {
+    return driver == 1 ? rows->index : rows->tilts[driver - 2];
+}
+
 /* Bins features[count][stride] for the grid, into `arena`; check arena->failed. columns[] are the
  * same features by column. It sets neither the index nor the arm. */
 struct exact_rows exact_rows_of(struct dl_arena *arena, const struct exact_grid *grid,

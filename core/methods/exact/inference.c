@@ -9,15 +9,15 @@ struct inferring {
     float *imputed[EXACT_MOST_COLUMNS]; /* copies of the M-bias columns that may have gaps */
 };
 
-static enum dl_status infer_part(size_t index, void *payload, struct dl_error *error) {
+static enum dl_status infer_part(struct dl_span part, void *payload, struct dl_error *error) {
     const struct inferring *inferring = payload;
     const struct exact_grid *grid = inferring->grid;
     const struct exact_rows *rows = inferring->rows;
-    size_t end = dl_min((index + 1) * PART_ROWS, rows->count);
+    size_t end = part.first + part.count;
     struct dl_arena arena = {0};
     struct exact_posterior posterior = exact_posterior_create(&arena, grid, rows->count);
     enum dl_status status = arena.failed ? dl_fail_memory(error) : DL_OK;
-    for (size_t first = index * PART_ROWS; status == DL_OK && first < end; first += EXACT_BATCH) {
+    for (size_t first = part.first; status == DL_OK && first < end; first += EXACT_BATCH) {
         exact_infer(&posterior, grid, rows, first, end);
         exact_summarise(&inferring->inference->moments, &posterior, grid);
         for (size_t j = 0; j < grid->blocks[EXACT_M].column_count; j++) {
@@ -67,7 +67,7 @@ enum dl_status exact_infer_all(struct exact_inference *inference, struct dl_aren
             columns[field->offset] = copy;
         }
     }
-    return dl_parallel_for(cores, dl_groups(rows->count, PART_ROWS), infer_part, &inferring, error);
+    return dl_parallel_blocks(cores, rows->count, PART_ROWS, infer_part, &inferring, error);
 }
 
 struct dl_frame exact_frame_with(const struct exact_inference *inference, unsigned inputs) {

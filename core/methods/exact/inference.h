@@ -11,8 +11,7 @@
 struct exact_inference {
     struct dl_frame frame; /* with missing M-bias values filled in; no input is hidden yet */
     struct exact_moments moments;
-    float
-        *surprise; /* [rows]: the arm less its chance given the covariates, if the rows have one */
+    float *surprise; /* [rows]: the arm, if any, less its chance given the covariates */
 };
 
 /* The frame's columns past the study's features. */

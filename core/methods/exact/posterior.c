@@ -2,10 +2,8 @@
  * blocks goes along the rows, so that it is vectorised however few cells there are. */
 #include "core/methods/exact/posterior.h"
 
-#include "core/math/simd.h"
 #include "core/math/vector.h"
-
-typedef float lanes __attribute__((vector_size(EXACT_VECTOR * sizeof(float)), may_alias));
+#include "core/methods/exact/lanes.h"
 
 /* A chance is at least 1e-5, so a product of this many stays within a float's range. */
 enum { FACTORS_BETWEEN_RESCALING = 4 };
@@ -29,30 +27,31 @@ struct exact_posterior exact_posterior_create(struct dl_arena *arena, const stru
     return posterior;
 }
 
-DL_INLINE float total_of(const lanes *sum) {
+DL_INLINE float total_of(const exact_lanes *sum) {
     return (((*sum)[0] + (*sum)[4]) + ((*sum)[1] + (*sum)[5])) +
            (((*sum)[2] + (*sum)[6]) + ((*sum)[3] + (*sum)[7]));
 }
 
 /* cells = from times the chances of the row's bins in up to four columns, scaled to sum to 1.
  * Returns the sum before that. */
-DL_INLINE float multiply_columns(lanes *cells, const lanes *from, const struct exact_block *block,
-                                 const uint8_t *const *bins, size_t column, size_t row) {
+DL_INLINE float multiply_columns(exact_lanes *cells, const exact_lanes *from,
+                                 const struct exact_block *block, const uint8_t *const *bins,
+                                 size_t column, size_t row) {
     size_t vectors = block->cells / EXACT_VECTOR;
-    const lanes *factors[FACTORS_BETWEEN_RESCALING];
+    const exact_lanes *factors[FACTORS_BETWEEN_RESCALING];
     for (size_t k = 0; k < FACTORS_BETWEEN_RESCALING; k++) {
         /* Past the last column, that one's row of ones does nothing. */
         size_t j = dl_min(column + k, block->column_count - 1);
         size_t bin = j == column + k ? bins[j][row] : block->binnings[j].bins;
-        factors[k] = (const lanes *)block->chances[j] + bin * vectors;
+        factors[k] = (const exact_lanes *)block->chances[j] + bin * vectors;
     }
-    lanes sum = {0};
+    exact_lanes sum = {0};
     for (size_t v = 0; v < vectors; v++) {
         cells[v] = (factors[0][v] * factors[1][v]) * (factors[2][v] * factors[3][v]) * from[v];
         sum += cells[v];
     }
     float total = total_of(&sum);
-    const lanes *prior = (const lanes *)block->prior;
+    const exact_lanes *prior = (const exact_lanes *)block->prior;
     for (size_t v = 0; v < vectors; v++) {
         cells[v] = cells[v] * (1 / total) + NEGLIGIBLE * prior[v];
     }
@@ -64,14 +63,15 @@ DL_VECTORISED static void look_up(struct exact_posterior *posterior,
                                   size_t b) {
     size_t n = posterior->n;
     size_t vectors = block->cells / EXACT_VECTOR;
-    lanes *cells = (lanes *)posterior->cells[b];
+    exact_lanes *cells = (exact_lanes *)posterior->cells[b];
     for (size_t i = 0; block->column_count == 0 && i < n; i++) {
         memcpy(cells + i * vectors, block->prior, block->cells * sizeof(float));
     }
     for (size_t column = 0; column < block->column_count; column += FACTORS_BETWEEN_RESCALING) {
         float totals[EXACT_BATCH];
         for (size_t i = 0; i < n; i++) {
-            const lanes *from = column ? cells + i * vectors : (const lanes *)block->prior;
+            const exact_lanes *from =
+                column ? cells + i * vectors : (const exact_lanes *)block->prior;
             totals[i] = multiply_columns(cells + i * vectors, from, block, bins, column,
                                          posterior->first + i);
         }
@@ -81,10 +81,10 @@ DL_VECTORISED static void look_up(struct exact_posterior *posterior,
         }
     }
     size_t across = block->lanes / EXACT_VECTOR;
-    lanes sums[EXACT_MOST_LANES / EXACT_VECTOR] = {{0}};
+    exact_lanes sums[EXACT_MOST_LANES / EXACT_VECTOR] = {{0}};
     for (size_t i = 0; i < n; i++, cells += vectors) {
         for (size_t v = 0; v < across; v++) {
-            lanes sum = cells[v];
+            exact_lanes sum = cells[v];
             for (size_t at = v + across; at < vectors; at += across) {
                 sum += cells[at];
             }
@@ -93,13 +93,6 @@ DL_VECTORISED static void look_up(struct exact_posterior *posterior,
         for (size_t face = 0; face < block->faces; face++) {
             posterior->faces[b][face * EXACT_BATCH + i] = ((const float *)sums)[face];
         }
-    }
-}
-
-DL_INLINE void add_multiple(float *sums, const float *values, float factor, size_t n) {
-#pragma omp simd
-    for (size_t i = 0; i < n; i++) {
-        sums[i] += factor * values[i];
     }
 }
 
@@ -112,7 +105,7 @@ DL_VECTORISED static void tilt(struct exact_posterior *posterior, const struct e
     float totals[EXACT_BATCH] = {0};
     dl_fill(posterior->tilt, 0, n);
     for (size_t t = 0; t < grid->tilt_count; t++) {
-        add_multiple(posterior->tilt, rows->tilts[t] + posterior->first, grid->tilts[t], n);
+        exact_add_multiple(posterior->tilt, rows->tilts[t] + posterior->first, grid->tilts[t], n);
     }
     for (size_t at = 0, face = 0; face < block->faces; face++, at += EXACT_BATCH) {
 #pragma omp simd
@@ -136,10 +129,6 @@ DL_VECTORISED static void tilt(struct exact_posterior *posterior, const struct e
     }
 }
 
-static const float *driver_of(const struct exact_rows *rows, size_t d) {
-    return d == 1 ? rows->index : rows->tilts[d - 2];
-}
-
 /* Sets each face's gain to the chance of the row's arm given that face, and its surprise to the
  * mean of that chance times its complement. */
 DL_VECTORISED static void couple(struct exact_posterior *posterior, const struct exact_grid *grid,
@@ -152,7 +141,8 @@ DL_VECTORISED static void couple(struct exact_posterior *posterior, const struct
     float for_untreated[EXACT_BATCH];
     dl_fill(for_treated, grid->drivers[0], n);
     for (size_t d = 1; d < 2 + grid->tilt_count; d++) {
-        add_multiple(for_treated, driver_of(rows, d) + posterior->first, grid->drivers[d], n);
+        exact_add_multiple(for_treated, exact_driver_of(rows, d) + posterior->first,
+                           grid->drivers[d], n);
     }
 #pragma omp simd
     for (size_t i = 0; i < n; i++) {
@@ -207,14 +197,14 @@ DL_VECTORISED static void condition(struct exact_posterior *posterior,
     /* Transposed for the whole batch first, since a vector cannot be loaded at once from stores
      * that are still under way. */
     size_t across = block->lanes / EXACT_VECTOR;
-    lanes by_row[EXACT_BATCH * EXACT_MOST_LANES / EXACT_VECTOR];
+    exact_lanes by_row[EXACT_BATCH * EXACT_MOST_LANES / EXACT_VECTOR];
     memset(by_row, 0, n * across * sizeof *by_row);
     for (size_t face = 0; face < block->faces; face++) {
         for (size_t i = 0; i < n; i++) {
             ((float *)by_row)[i * block->lanes + face] = gains[face * EXACT_BATCH + i];
         }
     }
-    lanes *cells = (lanes *)posterior->cells[b];
+    exact_lanes *cells = (exact_lanes *)posterior->cells[b];
     for (size_t i = 0; i < n; i++) {
         for (size_t layer = 0; layer < block->layers; layer++) {
             for (size_t v = 0; v < across; v++) {
@@ -269,7 +259,7 @@ DL_VECTORISED void exact_weigh(struct exact_posterior *posterior, const struct e
     }
     for (size_t b = 0; b < EXACT_BLOCKS; b++) {
         size_t vectors = grid->blocks[b].cells / EXACT_VECTOR;
-        lanes *cells = (lanes *)posterior->cells[b];
+        exact_lanes *cells = (exact_lanes *)posterior->cells[b];
         for (size_t i = 0; i < n; i++) {
             for (size_t v = 0; v < vectors; v++) {
                 *cells++ *= weight[i];
@@ -300,12 +290,12 @@ DL_VECTORISED void exact_summarise(const struct exact_moments *moments,
     for (size_t latent = 0; latent < EXACT_LATENTS; latent++) {
         const struct exact_block *block = &grid->blocks[latent / 2];
         size_t vectors = block->cells / EXACT_VECTOR;
-        const lanes *places = (const lanes *)block->places[latent % 2];
-        const lanes *cells = (const lanes *)posterior->cells[latent / 2];
+        const exact_lanes *places = (const exact_lanes *)block->places[latent % 2];
+        const exact_lanes *cells = (const exact_lanes *)posterior->cells[latent / 2];
         for (size_t i = 0; i < posterior->n; i++, cells += vectors) {
-            lanes sums[3] = {{0}};
+            exact_lanes sums[3] = {{0}};
             for (size_t v = 0; v < vectors; v++) {
-                lanes term = cells[v] * places[v];
+                exact_lanes term = cells[v] * places[v];
                 sums[0] += term;
                 sums[1] += term * places[v];
                 sums[2] += term * (places[v] * places[v]);
@@ -334,143 +324,5 @@ void exact_impute(float *column, const struct exact_posterior *posterior,
                 column[row] += posterior->cells[EXACT_M][i * block->cells + cell] * expected[cell];
             }
         }
-    }
-}
-
-void exact_counts_create(struct exact_counts *counts, struct dl_arena *arena,
-                         const struct exact_grid *grid) {
-    size_t size = 0;
-    for (size_t b = 0; b < EXACT_BLOCKS; b++) {
-        const struct exact_block *block = &grid->blocks[b];
-        size += block->cells;
-        for (size_t j = 0; j < block->column_count; j++) {
-            size += (block->binnings[j].bins + 1) * block->cells;
-        }
-    }
-    *counts = (struct exact_counts){.storage = dl_arena_array(arena, size, sizeof(float)),
-                                    .storage_size = size};
-    float *next = counts->storage;
-    for (size_t b = 0; next && b < EXACT_BLOCKS; b++) {
-        const struct exact_block *block = &grid->blocks[b];
-        counts->by_cell[b] = next;
-        next += block->cells;
-        for (size_t j = 0; j < block->column_count; j++) {
-            counts->by_bin[b][j] = next;
-            next += (block->binnings[j].bins + 1) * block->cells;
-        }
-    }
-}
-
-void exact_counts_clear(struct exact_counts *counts) {
-    counts->log_likelihood = 0;
-    memset(counts->storage, 0, counts->storage_size * sizeof *counts->storage);
-    memset(counts->pull, 0, sizeof counts->pull);
-    memset(counts->tilted_places, 0, sizeof counts->tilted_places);
-    memset(counts->tilts, 0, sizeof counts->tilts);
-    memset(counts->drivers, 0, sizeof counts->drivers);
-}
-
-static void add_doubles(double *sums, const double *more, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        sums[i] += more[i];
-    }
-}
-
-void exact_counts_merge(struct exact_counts *counts, const struct exact_counts *more) {
-    counts->log_likelihood += more->log_likelihood;
-    dl_add(counts->storage, more->storage, counts->storage_size);
-    for (size_t b = 0; b < EXACT_BLOCKS; b++) {
-        add_doubles(counts->pull[b], more->pull[b], EXACT_MOST_LANES);
-    }
-    add_doubles(counts->tilted_places, more->tilted_places, EXACT_MOST_LANES);
-    add_doubles(counts->tilts, more->tilts, EXACT_MOST_TILTS);
-    add_doubles(counts->drivers, more->drivers, EXACT_MOST_DRIVERS);
-}
-
-DL_INLINE float dot(const float *a, const float *b, size_t n) {
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (size_t i = 0; i < n; i++) {
-        sum += a[i] * b[i];
-    }
-    return sum;
-}
-
-DL_VECTORISED static void count_bins(struct exact_counts *counts,
-                                     const struct exact_posterior *posterior,
-                                     const struct exact_block *block, const uint8_t *const *bins,
-                                     size_t b) {
-    size_t vectors = block->cells / EXACT_VECTOR;
-    const lanes *cells = (const lanes *)posterior->cells[b];
-    for (size_t j = 0; j < block->column_count; j++) {
-        for (size_t i = 0; i < posterior->n; i++) {
-            lanes *sums = (lanes *)counts->by_bin[b][j] + bins[j][posterior->first + i] * vectors;
-            for (size_t v = 0; v < vectors; v++) {
-                sums[v] += cells[i * vectors + v];
-            }
-        }
-    }
-    for (size_t v = 0; v < vectors; v++) {
-        lanes sum = -posterior->mass * ((const lanes *)block->prior)[v];
-        for (size_t i = 0; i < posterior->n; i++) {
-            sum += cells[i * vectors + v];
-        }
-        ((lanes *)counts->by_cell[b])[v] += sum;
-    }
-}
-
-DL_VECTORISED static void count_tilts(struct exact_counts *counts,
-                                      const struct exact_posterior *posterior,
-                                      const struct exact_grid *grid,
-                                      const struct exact_rows *rows) {
-    const struct exact_block *block = &grid->blocks[EXACT_Q];
-    size_t n = posterior->n;
-    float shifts[EXACT_BATCH] = {0}; /* each row's posterior mean of Z, less its prior mean */
-    for (size_t at = 0, face = 0; face < block->faces; face++, at += EXACT_BATCH) {
-        float excess[EXACT_BATCH];
-        float tilted = 0;
-#pragma omp simd reduction(+ : tilted)
-        for (size_t i = 0; i < n; i++) {
-            excess[i] = posterior->faces[EXACT_Q][at + i] - posterior->priors[at + i];
-            tilted += posterior->priors[at + i];
-        }
-        add_multiple(shifts, excess, block->places[0][face], n);
-        counts->tilted_places[face] += dot(excess, posterior->tilt, n);
-        counts->by_cell[EXACT_Q][face] += posterior->mass * block->prior[face] - tilted;
-    }
-    for (size_t t = 0; t < grid->tilt_count; t++) {
-        counts->tilts[t] += dot(shifts, rows->tilts[t] + posterior->first, n);
-    }
-}
-
-DL_VECTORISED void exact_counts_add(struct exact_counts *counts,
-                                    const struct exact_posterior *posterior,
-                                    const struct exact_grid *grid, const struct exact_rows *rows) {
-    size_t n = posterior->n;
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (size_t i = 0; i < n; i++) {
-        sum += posterior->log_likelihood[i];
-    }
-    counts->log_likelihood += sum;
-    if (grid->tilt_count > 0) {
-        count_tilts(counts, posterior, grid, rows);
-    }
-    float surprises[EXACT_BATCH] = {0};
-    for (size_t b = 0; b < EXACT_BLOCKS; b++) {
-        count_bins(counts, posterior, &grid->blocks[b], rows->bins[b], b);
-        for (size_t at = 0, face = 0; rows->arm && face < grid->blocks[b].faces;
-             face++, at += EXACT_BATCH) {
-            float pull = dot(posterior->faces[b] + at, posterior->surprises[b] + at, n);
-            counts->pull[b][face] += pull;
-            counts->drivers[0] += b == EXACT_Q ? pull : 0;
-#pragma omp simd
-            for (size_t i = 0; i < (b == EXACT_Q ? n : 0); i++) {
-                surprises[i] += posterior->faces[b][at + i] * posterior->surprises[b][at + i];
-            }
-        }
-    }
-    for (size_t d = 1; rows->arm && d < 2 + grid->tilt_count; d++) {
-        counts->drivers[d] += dot(surprises, driver_of(rows, d) + posterior->first, n);
     }
 }

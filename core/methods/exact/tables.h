@@ -3,8 +3,8 @@
 #ifndef DL_METHODS_EXACT_TABLES_H
 #define DL_METHODS_EXACT_TABLES_H
 
+#include "core/methods/exact/counts.h"
 #include "core/methods/exact/latents.h"
-#include "core/methods/exact/posterior.h"
 
 enum { EXACT_MOST_POINTS = 24 };
 
