@@ -1,6 +1,7 @@
 #include "core/math/parallel.h"
 
 #include <pthread.h>
+#include <sched.h>
 
 enum { MAX_HELPERS = 255 };
 
@@ -20,6 +21,7 @@ struct loop {
     pthread_mutex_t lock; /* guards the two fields below */
     size_t failed_index;
     struct dl_error *error;
+    cpu_set_t allowed; /* the processors of the calling thread; none until it first recruits */
     struct helper helpers[MAX_HELPERS]; /* started and joined by the calling thread alone */
 };
 
@@ -45,6 +47,7 @@ static bool run_next_task(struct loop *loop) {
 static void *help(void *argument) {
     struct helper *helper = argument;
     struct dl_cores *cores = helper->loop->cores;
+    sched_setaffinity(0, sizeof(cpu_set_t), &helper->loop->allowed);
     while (atomic_load(&cores->busy) <= cores->total && run_next_task(helper->loop)) {
     }
     atomic_fetch_sub(&cores->busy, 1);
@@ -69,6 +72,36 @@ static void join(struct helper *helper) {
     }
 }
 
+/* Linux often queues a new thread behind its maker, for milliseconds, while another processor
+ * idles. So a helper starts on any but this one, and then frees itself. */
+static bool start(struct helper *helper, struct loop *loop) {
+    if (CPU_COUNT(&loop->allowed) == 0) {
+        sched_getaffinity(0, sizeof loop->allowed, &loop->allowed);
+    }
+    cpu_set_t others = loop->allowed;
+    CPU_CLR((size_t)sched_getcpu(), &others);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    if (CPU_COUNT(&others) > 0) {
+        pthread_attr_setaffinity_np(&attributes, sizeof others, &others);
+    }
+    helper->loop = loop;
+    bool is_started = pthread_create(&helper->thread, &attributes, help, helper) == 0;
+    pthread_attr_destroy(&attributes);
+    return is_started;
+}
+
+/* While the calling thread only waits, a loop within a helper's last task may have its core. */
+static void await_helpers(struct loop *loop, size_t most) {
+    for (size_t i = 0; i < most; i++) {
+        if (loop->helpers[i].joinable) {
+            atomic_fetch_sub(&loop->cores->busy, 1);
+            join(&loop->helpers[i]);
+            atomic_fetch_add(&loop->cores->busy, 1);
+        }
+    }
+}
+
 static void recruit(struct loop *loop, size_t most) {
     for (size_t i = 0; i < most && atomic_load(&loop->next) + 1 < loop->count; i++) {
         struct helper *helper = &loop->helpers[i];
@@ -79,9 +112,8 @@ static void recruit(struct loop *loop, size_t most) {
             return;
         }
         join(helper);
-        helper->loop = loop;
         atomic_store(&helper->working, true);
-        helper->joinable = pthread_create(&helper->thread, NULL, help, helper) == 0;
+        helper->joinable = start(helper, loop);
         if (!helper->joinable) { /* the calling thread can do it all */
             atomic_store(&helper->working, false);
             atomic_fetch_sub(&loop->cores->busy, 1);
@@ -103,9 +135,7 @@ enum dl_status dl_parallel_for(struct dl_cores *cores, size_t count, dl_task *ta
     do {
         recruit(&loop, most);
     } while (run_next_task(&loop));
-    for (size_t i = 0; i < most; i++) {
-        join(&loop.helpers[i]);
-    }
+    await_helpers(&loop, most);
     pthread_mutex_destroy(&loop.lock);
     return loop.failed_index == SIZE_MAX ? DL_OK : error->status;
 }
