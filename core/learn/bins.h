@@ -11,7 +11,7 @@ enum { DL_BINS = 64, DL_EDGES = DL_BINS - 1 };
  * use. No value is above the rest. */
 size_t dl_find_edges(float *edges, const float *values, size_t count);
 
-/* Fills bins[count * stride], at every `stride`. */
-void dl_bin(uint8_t *bins, size_t stride, const float *values, size_t count, const float *edges);
+/* Fills bins[count], by edges[DL_EDGES]. */
+void dl_bin(uint8_t *bins, const float *values, size_t count, const float *edges);
 
 #endif

@@ -41,7 +41,7 @@ static enum dl_status bin_inputs(const uint8_t **binned, struct dl_tensors *tens
     }
     for (size_t j = 0; j < frame->width; j++) {
         dl_find_edges(edges + j * DL_EDGES, frame->columns[j], frame->rows);
-        dl_bin(bins + j * frame->rows, 1, frame->columns[j], frame->rows, edges + j * DL_EDGES);
+        dl_bin(bins + j * frame->rows, frame->columns[j], frame->rows, edges + j * DL_EDGES);
     }
     *binned = bins;
     return dl_tensors_put(tensors, "forest.edges", DL_F32, edges, frame->width, DL_EDGES, error);

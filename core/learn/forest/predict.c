@@ -193,7 +193,7 @@ enum dl_status dl_honest_forest_predict(float *slopes, float *errors, struct dl_
         block.first = first + done;
         block.count = dl_min(BLOCK_ROWS, count - done);
         for (size_t j = 0; j < frame->width; j++) {
-            dl_bin(block.bins + j * BLOCK_ROWS, 1, frame->columns[j] + block.first, block.count,
+            dl_bin(block.bins + j * BLOCK_ROWS, frame->columns[j] + block.first, block.count,
                    opened->edges + j * DL_EDGES);
         }
         add_leaves(&block, opened, out_of_bag);

@@ -10,7 +10,7 @@
 
 enum { MOST_ROUNDS = 400, MOST_HELD_OUT = 20000, NODES = 2 * DL_TREE_SPLITS + 1 };
 /* Of many inputs, a tree tries only those that did best in the last survey of them all. */
-enum { SHORTLIST = 24, ROUNDS_PER_SURVEY = 10 };
+enum { SHORTLIST = 24, ROUNDS_PER_SURVEY = 10, ABREAST = 8 };
 static const double HELD_OUT_SHARE = 0.15;
 /* Patience is in rounds times the learning rate, so it means the same at any rate. */
 static const double PATIENCE = 1.5;
@@ -29,7 +29,7 @@ struct booster {
     size_t taught; /* the rows after these are held out */
     float (*edges)[DL_EDGES];
     size_t *edge_counts;
-    uint8_t *bins;       /* [rows][width] */
+    uint8_t *bins;       /* [width][rows] */
     float *sums;         /* [rows]: of the trees so far */
     float *means;        /* [rows] */
     moments *moments;    /* [taught] */
@@ -71,12 +71,35 @@ static double differentiate(const struct booster *booster, moments *total) {
     return loss;
 }
 
+/* Adds the first `count` listed rows to the histograms of a few inputs, from number `first` of
+ * those tried. So few stay in the nearest cache. `abreast` is a constant, so that its loop unrolls.
+ */
+DL_INLINE void count_rows(const struct booster *booster, size_t count, size_t first,
+                          const size_t abreast) {
+    const uint8_t *bins[ABREAST];
+    for (size_t k = 0; k < abreast; k++) {
+        bins[k] = booster->bins + booster->tried[first + k] * booster->sample->frame.rows;
+    }
+    size_t size = booster->tried_count * DL_BINS;
+    moments *histograms = booster->histograms + first * DL_BINS;
+    const moments *all = booster->moments;
+    const uint32_t *listed = booster->listed;
+    const uint8_t *node = booster->node;
+    for (size_t i = 0; i < count; i++) {
+        size_t row = listed[i];
+        moments *histogram = histograms + node[row] * size;
+        moments own = all[row];
+#pragma GCC unroll 8
+        for (size_t k = 0; k < abreast; k++) {
+            histogram[k * DL_BINS + bins[k][row]] += own;
+        }
+    }
+}
+
 /* Of two siblings only the lighter is counted. The other is what that leaves of their parent. */
 DL_VECTORISED static void fill_histograms(const struct booster *booster,
                                           const struct sapling *sapling, size_t first) {
-    size_t width = booster->width;
     size_t tried_count = booster->tried_count;
-    const size_t *tried = booster->tried;
     size_t size = tried_count * DL_BINS;
     bool is_counted[DL_TREE_SPLITS] = {true};
     for (size_t at = first; at > 0 && at < 2 * first + 1; at += 2) {
@@ -91,14 +114,11 @@ DL_VECTORISED static void fill_histograms(const struct booster *booster,
         listed[count] = (uint32_t)row;
         count += is_counted[node[row]];
     }
-    for (size_t i = 0; i < count; i++) {
-        size_t row = listed[i];
-        const uint8_t *bins = booster->bins + row * width;
-        moments *histogram = booster->histograms + node[row] * size;
-        moments own = booster->moments[row];
+    size_t done = 0;
 #pragma GCC unroll 4
-        for (size_t k = 0; k < tried_count; k++) {
-            histogram[k * DL_BINS + bins[tried[k]]] += own;
+    for (size_t abreast = ABREAST; abreast > 0; abreast /= 2) {
+        for (; done + abreast <= tried_count; done += abreast) {
+            count_rows(booster, count, done, abreast);
         }
     }
     for (size_t at = first; at > 0 && at < 2 * first + 1; at += 2) {
@@ -165,11 +185,14 @@ DL_VECTORISED static void choose_split(struct sapling *sapling, const struct boo
 
 static void route(const struct booster *booster, const struct sapling *sapling) {
     uint8_t *node = booster->node;
-    const uint8_t *bins = booster->bins;
-    size_t width = booster->width;
-    for (size_t row = 0, rows = booster->sample->frame.rows; row < rows; row++, bins += width) {
+    size_t rows = booster->sample->frame.rows;
+    const uint8_t *bins[DL_TREE_SPLITS];
+    for (size_t at = 0; at < DL_TREE_SPLITS; at++) {
+        bins[at] = booster->bins + sapling->inputs[at] * rows;
+    }
+    for (size_t row = 0; row < rows; row++) {
         size_t at = node[row];
-        node[row] = (uint8_t)(2 * at + 1 + (bins[sapling->inputs[at]] > sapling->bins[at]));
+        node[row] = (uint8_t)(2 * at + 1 + (bins[at][row] > sapling->bins[at]));
     }
 }
 
@@ -210,7 +233,7 @@ static struct booster booster_of(struct dl_arena *arena, const struct dl_sample 
         .taught = rows - dl_min((size_t)ceil(HELD_OUT_SHARE * (double)rows), MOST_HELD_OUT),
         .edges = dl_arena_array(arena, width, sizeof *booster.edges),
         .edge_counts = dl_arena_array(arena, width, sizeof *booster.edge_counts),
-        .bins = dl_arena_array(arena, rows * width + 1, sizeof *booster.bins),
+        .bins = dl_arena_array(arena, rows * dl_max(width, 1), sizeof *booster.bins),
         .sums = dl_arena_array(arena, rows, sizeof *booster.sums),
         .means = dl_arena_array(arena, rows, sizeof *booster.means),
         .moments = dl_arena_array(arena, rows, sizeof *booster.moments),
@@ -222,7 +245,7 @@ static struct booster booster_of(struct dl_arena *arena, const struct dl_sample 
     for (size_t j = 0; !arena->failed && j < width; j++) {
         const float *column = j < frame->width ? frame->columns[j] : frame->arm;
         booster.edge_counts[j] = dl_find_edges(booster.edges[j], column, rows);
-        dl_bin(booster.bins + j, width, column, rows, booster.edges[j]);
+        dl_bin(booster.bins + j * rows, column, rows, booster.edges[j]);
     }
     return booster;
 }

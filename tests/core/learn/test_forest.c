@@ -118,7 +118,7 @@ START_TEST(edges_rise_and_set_rare_values_apart) {
         values[count - 1] = trial % 2 ? 1 : -1;
         dl_find_edges(edges, values, count);
         uint8_t bins[MANY];
-        dl_bin(bins, 1, values, count, edges);
+        dl_bin(bins, values, count, edges);
         ck_assert_uint_ne(bins[0], bins[count - 1]);
     }
 }
