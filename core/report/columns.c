@@ -121,7 +121,7 @@ enum dl_status dl_columns_load(struct dl_table *table, struct dl_warnings *warni
     for (size_t i = 0; i < names->count && status == DL_OK; i++) {
         status = admit_column(&table->columns[i], warnings, names->names[i], inquiry, error);
     }
-    if (status || dl_load_csv(table, inquiry->profile, inquiry->source, NULL, NULL, error)) {
+    if (status || dl_load_csv(table, inquiry->profile, inquiry->source, error)) {
         return error->status;
     }
     dl_table_sort_levels(table);

@@ -167,7 +167,7 @@ enum dl_status dl_cast_load(struct dl_cast *cast, struct dl_roles *roles,
         table->columns[i].name = cast->parts[i].column->name;
         table->columns[i].type = cast->parts[i].column->type;
     }
-    if (dl_load_csv(table, profile, source, NULL, NULL, error) != DL_OK) {
+    if (dl_load_csv(table, profile, source, error) != DL_OK) {
         return error->status;
     }
     dl_table_sort_levels(table);

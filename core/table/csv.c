@@ -6,25 +6,15 @@
 #include <strings.h>
 
 struct dl_csv {
-    struct dl_relay *relay;
+    struct dl_records *records;
     struct dl_row_sink sink;
     struct dl_dialect dialect;
     size_t most_rows;
     size_t width;       /* 0 until the header is read */
     size_t named_width; /* without the nameless cells that trailing separators leave */
-    size_t rows;
-    size_t title_rows;
-    size_t blank_rows;
+    struct dl_csv_counts counts;
     struct dl_text padded[DL_MAX_COLUMNS + 1];
 };
-
-static size_t width_without_empty_tail(const struct dl_record *record) {
-    size_t width = record->count;
-    while (width > 0 && record->cells[width - 1].size == 0) {
-        width--;
-    }
-    return width;
-}
 
 /* In any case; and a code such as -99 also as -99.0. */
 static bool means_missing(const struct dl_dialect *dialect, struct dl_text cell) {
@@ -42,7 +32,7 @@ static bool means_missing(const struct dl_dialect *dialect, struct dl_text cell)
 
 static enum dl_status take_row(struct dl_csv *csv, const struct dl_record *record,
                                struct dl_error *error) {
-    if (record->count < csv->named_width || width_without_empty_tail(record) > csv->width) {
+    if (record->count < csv->named_width || dl_record_used_width(record) > csv->width) {
         dl_error_set(error, DL_INVALID, "ragged_row",
                      "Line %zu has %zu fields, but the header has %zu. %s", record->line,
                      record->count, csv->width,
@@ -51,7 +41,7 @@ static enum dl_status take_row(struct dl_csv *csv, const struct dl_record *recor
                          : "Put quotes around any value that contains the separator.");
         return dl_error_at_line(error, record->line, dl_min(record->count, csv->width) + 1);
     }
-    if (++csv->rows > csv->most_rows) {
+    if (++csv->counts.rows > csv->most_rows) {
         return DL_FAIL(error, DL_TOO_LARGE, "too_many_rows",
                        "The table has more than the limit of %zu rows.", csv->most_rows);
     }
@@ -71,18 +61,18 @@ static enum dl_status take_record(const struct dl_record *record, void *payload,
                                   struct dl_error *error) {
     struct dl_csv *csv = payload;
     if (record->filled == 0) {
-        csv->blank_rows++;
+        csv->counts.blank_rows++;
         return DL_OK;
     }
     if (record->line < csv->dialect.header_line) {
-        csv->title_rows++;
+        csv->counts.title_rows++;
         return DL_OK;
     }
     if (csv->width > 0) {
         return take_row(csv, record, error);
     }
     csv->width = record->count;
-    csv->named_width = width_without_empty_tail(record);
+    csv->named_width = dl_record_used_width(record);
     return csv->sink.header ? csv->sink.header(record, csv->sink.payload, error) : DL_OK;
 }
 
@@ -95,8 +85,8 @@ struct dl_csv *dl_csv_create(const struct dl_dialect *dialect, const struct dl_l
     csv->sink = sink;
     csv->dialect = *dialect;
     csv->most_rows = limits->rows;
-    csv->relay = dl_relay_create(dialect->separator, limits, sink.cores, take_record, csv);
-    if (!csv->relay) {
+    csv->records = dl_records_create(dialect->separator, limits, take_record, csv);
+    if (!csv->records) {
         free(csv);
         return NULL;
     }
@@ -104,29 +94,25 @@ struct dl_csv *dl_csv_create(const struct dl_dialect *dialect, const struct dl_l
 }
 
 enum dl_status dl_csv_feed(struct dl_csv *csv, struct dl_text piece, struct dl_error *error) {
-    return dl_relay_feed(csv->relay, piece, error);
+    return dl_records_feed(csv->records, piece, error);
 }
 
 enum dl_status dl_csv_finish(struct dl_csv *csv, struct dl_error *error) {
-    enum dl_status status = dl_relay_finish(csv->relay, error);
-    if (status == DL_OK && csv->rows == 0) {
+    enum dl_status status = dl_records_finish(csv->records, error);
+    if (status == DL_OK && csv->counts.rows == 0) {
         dl_error_set(error, DL_INVALID, "no_rows", "The table has no rows below its header.");
         return dl_error_at_line(error, csv->dialect.header_line, 0);
     }
     return status;
 }
 
-size_t dl_csv_title_rows(const struct dl_csv *csv) {
-    return csv->title_rows;
-}
-
-size_t dl_csv_blank_rows(const struct dl_csv *csv) {
-    return csv->blank_rows;
+struct dl_csv_counts dl_csv_counts(const struct dl_csv *csv) {
+    return csv->counts;
 }
 
 void dl_csv_destroy(struct dl_csv *csv) {
     if (csv) {
-        dl_relay_destroy(csv->relay);
+        dl_records_destroy(csv->records);
         free(csv);
     }
 }

@@ -3,7 +3,7 @@
 #define DL_TABLE_CSV_H
 
 #include "core/table/dialect.h"
-#include "core/table/relay.h"
+#include "core/table/records.h"
 
 /* `header` may be NULL. Each row has exactly the header's count of cells; blank rows are skipped,
  * and the dialect's words for missing come as empty cells. */
@@ -11,7 +11,6 @@ struct dl_row_sink {
     dl_record_sink *header;
     dl_record_sink *row;
     void *payload;
-    struct dl_cores *cores; /* if set, they may be called late and on another thread; see relay.h */
 };
 
 struct dl_csv;
@@ -24,8 +23,13 @@ struct dl_csv *dl_csv_create(const struct dl_dialect *dialect, const struct dl_l
 enum dl_status dl_csv_feed(struct dl_csv *csv, struct dl_text piece, struct dl_error *error);
 enum dl_status dl_csv_finish(struct dl_csv *csv, struct dl_error *error);
 
-size_t dl_csv_title_rows(const struct dl_csv *csv);
-size_t dl_csv_blank_rows(const struct dl_csv *csv);
+struct dl_csv_counts {
+    size_t rows;
+    size_t title_rows;
+    size_t blank_rows;
+};
+
+struct dl_csv_counts dl_csv_counts(const struct dl_csv *csv);
 void dl_csv_destroy(struct dl_csv *csv);
 
 #endif

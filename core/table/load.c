@@ -1,7 +1,7 @@
 #include "core/table/load.h"
 
-#include "core/table/csv.h"
 #include "core/table/limits.h"
+#include "core/table/relay.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +16,7 @@ struct dl_loader {
     size_t file_rows;
     size_t first; /* of the batch being filled */
     size_t count;
-    size_t positions[]; /* of the table's columns in the file */
+    size_t positions[DL_MAX_COLUMNS + 1]; /* of the table's columns, and any ids, in the file */
 };
 
 /* Fails, listing them, if `has` says of any of the table's columns that `input` lacks it. */
@@ -52,6 +52,48 @@ static enum dl_status fail_changed(struct dl_error *error) {
     return DL_FAIL(error, DL_FAILED, "damaged_store", "The table does not match its profile.");
 }
 
+/* Fills positions[table->column_count], and tells each column how the file writes it. */
+static enum dl_status find_columns(size_t *positions, struct dl_table *table,
+                                   const struct dl_profile *profile, struct dl_error *error) {
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct dl_column_profile *found = dl_profile_find(profile, table->columns[i].name);
+        positions[i] = found ? found->position : ABSENT;
+        table->columns[i].decimal = found ? found->decimal : DL_DECIMAL_UNKNOWN;
+        table->columns[i].date_order = found ? found->date_order : DL_ORDER_UNKNOWN;
+    }
+    return require_columns(table, profile_has, profile, error);
+}
+
+static enum dl_status read_cell(const struct dl_cell *cell, void *payload, struct dl_error *error) {
+    const struct dl_loader *loader = payload;
+    if (cell->row >= loader->table->rows) {
+        return fail_changed(error);
+    }
+    if (dl_column_read(&loader->table->columns[cell->column], cell->row, cell->text, error)) {
+        dl_error_set(error, error->status, error->code, "Line %zu: %s", cell->line, error->detail);
+        return dl_error_at_line(error, cell->line, loader->positions[cell->column] + 1);
+    }
+    return DL_OK;
+}
+
+enum dl_status dl_load_csv(struct dl_table *table, const struct dl_profile *profile,
+                           struct dl_source source, struct dl_error *error) {
+    struct dl_loader loader = {.table = table};
+    if (find_columns(loader.positions, table, profile, error) != DL_OK) {
+        return error->status;
+    }
+    struct dl_relay *relay =
+        dl_relay_create(&profile->dialect, &DL_WIDEST_LIMITS,
+                        (struct dl_cell_sink){NULL, read_cell, &loader, loader.positions,
+                                              table->column_count, source.cores});
+    enum dl_status status = relay ? dl_relay_drain(relay, source, error) : dl_fail_memory(error);
+    if (status == DL_OK && dl_relay_counts(relay).rows != table->rows) {
+        status = fail_changed(error);
+    }
+    dl_relay_destroy(relay);
+    return status;
+}
+
 static enum dl_status end_batch(struct dl_loader *loader, struct dl_error *error) {
     size_t first = loader->first;
     size_t count = loader->count;
@@ -70,49 +112,30 @@ static enum dl_status take_row(const struct dl_record *record, void *payload,
     for (size_t i = 0; i < table->column_count; i++) {
         size_t position = loader->positions[i];
         table->columns[i].text.size *= loader->count > 0;
-        if (dl_column_read(&table->columns[i], loader->count,
-                           position < record->count ? record->cells[position] : dl_text_of(""),
-                           error)) {
-            dl_error_set(error, error->status, error->code, "Line %zu: %s", record->line,
-                         error->detail);
-            return dl_error_at_line(error, record->line, position + 1);
+        struct dl_cell cell = {position < record->count ? record->cells[position] : dl_text_of(""),
+                               i, loader->count, record->line};
+        if (read_cell(&cell, loader, error) != DL_OK) {
+            return error->status;
         }
     }
     loader->count++;
     return DL_OK;
 }
 
-static enum dl_status create(struct dl_loader **loader, struct dl_table *table,
-                             const struct dl_profile *profile, struct dl_cores *cores,
-                             dl_batch_sink *sink, void *payload, struct dl_error *error) {
-    *loader = NULL;
-    if (require_columns(table, profile_has, profile, error) != DL_OK) {
-        return error->status;
-    }
-    struct dl_loader *made = malloc(sizeof *made + table->column_count * sizeof *made->positions);
-    struct dl_csv *csv = dl_csv_create(&profile->dialect, &DL_WIDEST_LIMITS,
-                                       (struct dl_row_sink){NULL, take_row, made, cores});
-    if (!made || !csv) {
-        free(made);
-        dl_csv_destroy(csv);
-        return dl_fail_memory(error);
-    }
-    *made = (struct dl_loader){
-        .csv = csv, .table = table, .sink = sink, .payload = payload, .file_rows = profile->rows};
-    for (size_t i = 0; i < table->column_count; i++) {
-        const struct dl_column_profile *found = dl_profile_find(profile, table->columns[i].name);
-        made->positions[i] = found ? found->position : ABSENT;
-        table->columns[i].decimal = found ? found->decimal : DL_DECIMAL_UNKNOWN;
-        table->columns[i].date_order = found ? found->date_order : DL_ORDER_UNKNOWN;
-    }
-    *loader = made;
-    return DL_OK;
-}
-
 enum dl_status dl_loader_create(struct dl_loader **loader, struct dl_table *table,
                                 const struct dl_profile *profile, dl_batch_sink *sink,
                                 void *payload, struct dl_error *error) {
-    return create(loader, table, profile, NULL, sink, payload, error);
+    struct dl_loader *made = *loader = malloc(sizeof *made);
+    if (!made) {
+        return dl_fail_memory(error);
+    }
+    *made = (struct dl_loader){.csv = dl_csv_create(&profile->dialect, &DL_WIDEST_LIMITS,
+                                                    (struct dl_row_sink){NULL, take_row, made}),
+                               .table = table,
+                               .sink = sink,
+                               .payload = payload,
+                               .file_rows = profile->rows};
+    return made->csv ? find_columns(made->positions, table, profile, error) : dl_fail_memory(error);
 }
 
 enum dl_status dl_loader_feed(struct dl_loader *loader, struct dl_text piece,
@@ -134,12 +157,12 @@ void dl_loader_destroy(struct dl_loader *loader) {
     }
 }
 
-enum dl_status dl_load_csv(struct dl_table *table, const struct dl_profile *profile,
-                           struct dl_source source, dl_batch_sink *sink, void *payload,
-                           struct dl_error *error) {
+enum dl_status dl_load_batches(struct dl_table *table, const struct dl_profile *profile,
+                               struct dl_source source, dl_batch_sink *sink, void *payload,
+                               struct dl_error *error) {
     struct dl_loader *loader = NULL;
-    enum dl_status status = create(&loader, table, profile, source.cores, sink, payload, error);
-    for (struct dl_text piece = {"", 1}; loader && status == DL_OK && piece.size > 0;) {
+    enum dl_status status = dl_loader_create(&loader, table, profile, sink, payload, error);
+    for (struct dl_text piece = {"", 1}; status == DL_OK && piece.size > 0;) {
         status = source.next(&piece, source.payload, error);
         status = status ? status : dl_loader_feed(loader, piece, error);
     }

@@ -3,15 +3,12 @@
 #ifndef DL_TABLE_LOAD_H
 #define DL_TABLE_LOAD_H
 
-#include "core/math/parallel.h"
 #include "core/table/profile.h"
+#include "core/table/source.h"
 
-/* A file's bytes. `next` lends one piece until its next call, and an empty piece at the end. */
-struct dl_source {
-    enum dl_status (*next)(struct dl_text *piece, void *payload, struct dl_error *error);
-    void *payload;
-    struct dl_cores *cores; /* that its reader may borrow; may be NULL */
-};
+/* A whole file, into a table of as many rows. `profile` is that of the file. */
+enum dl_status dl_load_csv(struct dl_table *table, const struct dl_profile *profile,
+                           struct dl_source source, struct dl_error *error);
 
 /* Takes the table's first `count` rows, which are the file's from `first` on, before they are
  * reused. */
@@ -19,7 +16,7 @@ typedef enum dl_status dl_batch_sink(const struct dl_table *table, size_t first,
                                      void *payload, struct dl_error *error);
 
 /* Reads a file that may have more rows than the table, which it fills again and again. It belongs
- * to one thread, and borrows the table. `profile` is that of the file. */
+ * to one thread, and borrows the table. The caller destroys it even if creating it fails. */
 struct dl_loader;
 
 enum dl_status dl_loader_create(struct dl_loader **loader, struct dl_table *table,
@@ -31,11 +28,10 @@ enum dl_status dl_loader_feed(struct dl_loader *loader, struct dl_text piece,
                               struct dl_error *error);
 void dl_loader_destroy(struct dl_loader *loader);
 
-/* A whole file at once. Without a sink, the batches are only checked, and the last stays in the
- * table. */
-enum dl_status dl_load_csv(struct dl_table *table, const struct dl_profile *profile,
-                           struct dl_source source, dl_batch_sink *sink, void *payload,
-                           struct dl_error *error);
+/* All of that at once. Without a sink, the batches are only checked. */
+enum dl_status dl_load_batches(struct dl_table *table, const struct dl_profile *profile,
+                               struct dl_source source, dl_batch_sink *sink, void *payload,
+                               struct dl_error *error);
 
 /* `rows` is an array of objects, as many as the table has rows. A value may be null, but its key
  * must be there, so that a misspelt name cannot pass for a missing value. */

@@ -1,7 +1,7 @@
 #include "core/table/profiler.h"
 
-#include "core/table/csv.h"
 #include "core/table/limits.h"
+#include "core/table/relay.h"
 #include "core/table/tally.h"
 
 #include <math.h>
@@ -9,9 +9,10 @@
 #include <stdlib.h>
 
 struct dl_profiler {
-    struct dl_csv *csv; /* NULL until the first piece shows the dialect */
+    struct dl_relay *relay; /* NULL until the first piece shows the dialect */
     struct dl_reading reading;
     struct dl_profile profile;
+    struct dl_arena arena;
     struct dl_tally *tallies; /* [width] */
     size_t width;
     struct dl_cores cores; /* its own, so that a busy server takes uploads no slower */
@@ -22,7 +23,7 @@ static enum dl_status take_header(const struct dl_record *header, void *payload,
     struct dl_profiler *profiler = payload;
     struct dl_profile *profile = &profiler->profile;
     profile->columns = dl_arena_array(&profile->arena, header->count, sizeof *profile->columns);
-    profiler->tallies = calloc(header->count, sizeof *profiler->tallies);
+    profiler->tallies = dl_arena_array(&profiler->arena, header->count, sizeof *profiler->tallies);
     if (!profile->columns || !profiler->tallies) {
         return dl_fail_memory(error);
     }
@@ -50,16 +51,12 @@ static enum dl_status take_header(const struct dl_record *header, void *payload,
     return profile->arena.failed ? dl_fail_memory(error) : DL_OK;
 }
 
-static enum dl_status take_row(const struct dl_record *row, void *payload, struct dl_error *error) {
-    struct dl_profiler *profiler = payload;
-    profiler->profile.rows++;
-    for (size_t i = 0; i < row->count; i++) {
-        if (!dl_tally_add(&profiler->tallies[i], row->cells[i], row->line,
-                          profiler->reading.limits.categories)) {
-            return dl_fail_memory(error);
-        }
-    }
-    return DL_OK;
+static enum dl_status take_cell(const struct dl_cell *cell, void *payload, struct dl_error *error) {
+    const struct dl_profiler *profiler = payload;
+    return dl_tally_add(&profiler->tallies[cell->column], cell->text, cell->line,
+                        profiler->reading.limits.categories)
+               ? DL_OK
+               : dl_fail_memory(error);
 }
 
 struct dl_profiler *dl_profiler_create(const struct dl_reading *reading) {
@@ -73,19 +70,19 @@ struct dl_profiler *dl_profiler_create(const struct dl_reading *reading) {
 
 enum dl_status dl_profiler_feed(struct dl_profiler *profiler, struct dl_text piece,
                                 struct dl_error *error) {
-    if (!profiler->csv) {
+    if (!profiler->relay) {
         if (dl_dialect_detect(&profiler->profile.dialect, piece, &profiler->reading, error) !=
             DL_OK) {
             return error->status;
         }
-        profiler->csv =
-            dl_csv_create(&profiler->profile.dialect, &profiler->reading.limits,
-                          (struct dl_row_sink){take_header, take_row, profiler, &profiler->cores});
-        if (!profiler->csv) {
+        profiler->relay = dl_relay_create(
+            &profiler->profile.dialect, &profiler->reading.limits,
+            (struct dl_cell_sink){take_header, take_cell, profiler, .cores = &profiler->cores});
+        if (!profiler->relay) {
             return dl_fail_memory(error);
         }
     }
-    return dl_csv_feed(profiler->csv, piece, error);
+    return dl_relay_feed(profiler->relay, piece, error);
 }
 
 /* The readings that the file's columns of that type show, as a bit for each. */
@@ -208,17 +205,19 @@ static enum dl_status conclude_columns(struct dl_profiler *profiler, json_t *cod
 
 enum dl_status dl_profiler_finish(struct dl_profile *profile, struct dl_profiler *profiler,
                                   json_t *codes, struct dl_error *error) {
-    if ((!profiler->csv && dl_profiler_feed(profiler, dl_text_of(""), error) != DL_OK) ||
-        dl_csv_finish(profiler->csv, error) != DL_OK ||
-        conclude_columns(profiler, codes, error) != DL_OK) {
+    if ((!profiler->relay && dl_profiler_feed(profiler, dl_text_of(""), error) != DL_OK) ||
+        dl_relay_finish(profiler->relay, error) != DL_OK) {
         return error->status;
     }
-    size_t titles = dl_csv_title_rows(profiler->csv);
-    size_t blanks = dl_csv_blank_rows(profiler->csv);
-    if (titles + blanks > 0) {
+    struct dl_csv_counts counts = dl_relay_counts(profiler->relay);
+    profiler->profile.rows = counts.rows;
+    if (conclude_columns(profiler, codes, error) != DL_OK) {
+        return error->status;
+    }
+    if (counts.title_rows + counts.blank_rows > 0) {
         dl_warn(&profiler->profile.warnings, "rows_skipped",
-                "Skipped %zu empty row(s), and %zu row(s) of text above the header.", blanks,
-                titles);
+                "Skipped %zu empty row(s), and %zu row(s) of text above the header.",
+                counts.blank_rows, counts.title_rows);
     }
     *profile = profiler->profile;
     profiler->profile = (struct dl_profile){0};
@@ -232,8 +231,8 @@ void dl_profiler_destroy(struct dl_profiler *profiler) {
     for (size_t i = 0; i < profiler->width; i++) {
         dl_tally_release(&profiler->tallies[i]);
     }
-    free(profiler->tallies);
+    dl_arena_release(&profiler->arena);
     dl_profile_release(&profiler->profile);
-    dl_csv_destroy(profiler->csv);
+    dl_relay_destroy(profiler->relay);
     free(profiler);
 }

@@ -10,8 +10,8 @@ struct dl_profiler;
 /* Borrows the reading's text. NULL without memory. */
 struct dl_profiler *dl_profiler_create(const struct dl_reading *reading);
 
-/* A piece is 4 MiB at most, and the first must be enough for dl_dialect_detect. After a failure,
- * only destroy may follow. */
+/* The first piece must be enough for dl_dialect_detect. After a failure, only destroy may follow.
+ */
 enum dl_status dl_profiler_feed(struct dl_profiler *profiler, struct dl_text piece,
                                 struct dl_error *error);
 

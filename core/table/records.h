@@ -7,12 +7,21 @@
 
 /* Borrowed for the length of the callback. */
 struct dl_record {
-    const struct dl_text *cells; /* [count], trimmed, valid UTF-8; in order within one run of bytes,
-                                    except from dl_csv */
-    size_t count;                /* 0 for an empty line */
-    size_t filled;               /* cells that are not empty */
-    size_t line;                 /* where it starts, from 1 */
+    /* [count], trimmed, valid UTF-8. Those that are not empty lie in order in one run of bytes. */
+    const struct dl_text *cells;
+    size_t count;  /* 0 for an empty line */
+    size_t filled; /* cells that are not empty */
+    size_t line;   /* where it starts, from 1 */
 };
+
+/* Its count of cells, without the empty ones at the end. */
+static inline size_t dl_record_used_width(const struct dl_record *record) {
+    size_t width = record->count;
+    while (width > 0 && record->cells[width - 1].size == 0) {
+        width--;
+    }
+    return width;
+}
 
 typedef enum dl_status dl_record_sink(const struct dl_record *record, void *payload,
                                       struct dl_error *error);

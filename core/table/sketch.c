@@ -15,8 +15,12 @@ static bool is_kept(const struct dl_sketch *sketch, uint64_t hash) {
     return sketch->level == 0 || hash >> (64 - sketch->level) == 0;
 }
 
+static size_t slot_of(uint64_t hash) {
+    return hash / 2 % SLOTS;
+}
+
 static void insert(struct dl_sketch *sketch, uint64_t hash) {
-    size_t slot = hash / 2 % SLOTS;
+    size_t slot = slot_of(hash);
     while (sketch->hashes[slot] && sketch->hashes[slot] != hash) {
         slot = (slot + 1) % SLOTS;
     }
@@ -25,14 +29,8 @@ static void insert(struct dl_sketch *sketch, uint64_t hash) {
 }
 
 /* Wegman's adaptive sampling: when the table fills, keep half as many of all possible hashes. */
-static void add_hash(struct dl_sketch *sketch, uint64_t hash) {
+static void admit(struct dl_sketch *sketch, uint64_t hash) {
     if (!is_kept(sketch, hash)) {
-        return;
-    }
-    if (!sketch->hashes) {
-        sketch->hashes = dl_arena_array(&sketch->arena, SLOTS, sizeof *sketch->hashes);
-    }
-    if (!sketch->hashes) {
         return;
     }
     insert(sketch, hash | 1); /* 0 marks an empty slot */
@@ -48,6 +46,34 @@ static void add_hash(struct dl_sketch *sketch, uint64_t hash) {
             }
         }
     }
+}
+
+/* A wide table's hashes are in no cache, and fetching many slots takes hardly longer than one. */
+static void admit_waiting(struct dl_sketch *sketch) {
+    if (!sketch->hashes && sketch->waiting_count > 0) {
+        sketch->hashes = dl_arena_array(&sketch->arena, SLOTS, sizeof *sketch->hashes);
+    }
+    size_t count = sketch->hashes ? sketch->waiting_count : 0;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(sketch->hashes + slot_of(sketch->waiting[i]));
+    }
+    for (size_t i = 0; i < count; i++) {
+        admit(sketch, sketch->waiting[i]);
+    }
+    sketch->waiting_count = 0;
+}
+
+static void add_hash(struct dl_sketch *sketch, uint64_t hash) {
+    sketch->waiting[sketch->waiting_count] = hash;
+    sketch->waiting_count += is_kept(sketch, hash);
+    if (sketch->waiting_count == DL_MOST_WAITING_HASHES) {
+        admit_waiting(sketch);
+    }
+}
+
+size_t dl_sketch_distinct(struct dl_sketch *sketch) {
+    admit_waiting(sketch);
+    return sketch->hash_count << sketch->level;
 }
 
 void dl_sketch_add_word(struct dl_sketch *sketch, struct dl_text word) {

@@ -7,7 +7,7 @@
 #include "core/math/random.h"
 #include "core/table/cell.h"
 
-enum { DL_QUANTILE_COUNT = 7 };
+enum { DL_QUANTILE_COUNT = 7, DL_MOST_WAITING_HASHES = 16 };
 static const double DL_QUANTILES[DL_QUANTILE_COUNT] = {0, 0.05, 0.25, 0.5, 0.75, 0.95, 1};
 
 /* Starts zeroed. If memory runs out, arena.failed is set. */
@@ -16,6 +16,8 @@ struct dl_sketch {
     uint64_t *hashes; /* of the distinct values whose hashes start with `level` zero bits */
     size_t hash_count;
     unsigned level;
+    uint64_t waiting[DL_MOST_WAITING_HASHES]; /* not yet among those */
+    size_t waiting_count;
     double (*sample)[2]; /* one value from each run of 2^halvings, under both of its readings */
     size_t sample_count;
     unsigned halvings;
@@ -29,9 +31,7 @@ struct dl_sketch {
 void dl_sketch_add_number(struct dl_sketch *sketch, const struct dl_readings *readings);
 void dl_sketch_add_word(struct dl_sketch *sketch, struct dl_text word);
 
-static inline size_t dl_sketch_distinct(const struct dl_sketch *sketch) {
-    return sketch->hash_count << sketch->level;
-}
+size_t dl_sketch_distinct(struct dl_sketch *sketch);
 
 /* Under one of the two readings. NaN where there are no numbers. It spoils the sample. */
 void dl_sketch_quantiles(double quantiles[DL_QUANTILE_COUNT], struct dl_sketch *sketch,

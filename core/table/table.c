@@ -48,7 +48,10 @@ static enum dl_status read_number(double *value, struct dl_column *column, struc
     if (column->decimal == DL_DECIMAL_UNKNOWN && *value != readings.value[DL_DECIMAL_COMMA]) {
         return refuse_cell(column, cell, "ambiguous_number", DL_AMBIGUOUS_NUMBER, error);
     }
-    column->has_percent[readings.percent] |= *value != 0;
+    /* Written only once, since another thread may be reading the next column's fields. */
+    if (*value != 0 && !column->has_percent[readings.percent]) {
+        column->has_percent[readings.percent] = true;
+    }
     if (column->has_percent[false] && column->has_percent[true]) {
         return refuse_cell(column, cell, "mixed_units",
                            "differs from earlier cells in its percent sign. Give all of them one, "

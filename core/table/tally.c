@@ -185,6 +185,7 @@ void dl_tally_conclude(struct dl_column_profile *column, struct dl_profile *prof
     column->decimal = settle(&tally->numbers, fallback->decimal);
     column->date_order = settle(&tally->dates, fallback->date_order);
     column->distinct = dl_min(dl_sketch_distinct(&tally->sketch), profile->rows - tally->missing);
+    profile->arena.failed |= tally->sketch.arena.failed;
     if (dl_type_is_ordered(column->type)) {
         unsigned choice =
             column->type == DL_TYPE_DATE ? (unsigned)column->date_order : (unsigned)column->decimal;

@@ -20,9 +20,9 @@ struct dl_two_ways {
     struct dl_sightings differing;
 };
 
-/* Starts zeroed. */
+/* Starts zeroed. It shares no cache line, as other threads fill its neighbours. */
 struct dl_tally {
-    size_t missing;
+    _Alignas(64) size_t missing;
     struct dl_two_ways numbers;
     struct dl_two_ways dates;
     struct dl_sightings words;

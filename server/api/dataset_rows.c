@@ -132,7 +132,7 @@ enum dl_status datasets_rows(struct http_request *request, struct dl_error *erro
     }
     listing->end = dl_min(listing->after + limit, listing->profile.rows);
     listing->csv = dl_csv_create(&listing->profile.dialect, &DL_WIDEST_LIMITS,
-                                 (struct dl_row_sink){NULL, write_row, listing, NULL});
+                                 (struct dl_row_sink){NULL, write_row, listing});
     const char **names = name_columns(&listing->profile);
     if (!listing->csv || !names) {
         return dl_fail_memory(error);

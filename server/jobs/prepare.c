@@ -42,7 +42,7 @@ enum dl_status job_load_ids(struct dl_table *ids, struct db *db, const char *dat
     bool failed =
         name && (dataset_open(&profile, &reader, db, dataset_id, error) ||
                  dl_schema_create_table(ids, &(struct dl_schema){0}, name, profile.rows, error) ||
-                 dl_load_csv(ids, &profile, blob_source(&reader), NULL, NULL, error));
+                 dl_load_csv(ids, &profile, blob_source(&reader), error));
     dl_buffer_release(&reader.chunk);
     dl_profile_release(&profile);
     return failed ? error->status : DL_OK;

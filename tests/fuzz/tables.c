@@ -137,9 +137,10 @@ static enum dl_status load(struct dl_table *table, const struct dl_profile *prof
         table->columns[i].name = profile->columns[i].name;
         table->columns[i].type = profile->columns[i].type;
     }
+    struct dl_source source = {.next = next_piece, .payload = &pieces};
     enum dl_status status =
-        dl_load_csv(table, profile, (struct dl_source){.next = next_piece, .payload = &pieces},
-                    whole ? compare_batch : NULL, whole, &error);
+        whole ? dl_load_batches(table, profile, source, compare_batch, whole, &error)
+              : dl_load_csv(table, profile, source, &error);
     free(pieces.lent);
     if (status != DL_OK) {
         fuzz_require_refusal(&error);

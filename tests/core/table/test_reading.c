@@ -106,45 +106,72 @@ START_TEST(plain_lines_are_cut_as_libcsv_cuts_them) {
 }
 END_TEST
 
-static enum dl_status digest_record(const struct dl_record *record, void *payload,
-                                    struct dl_error *error) {
-    uint64_t *digest = payload;
-    for (size_t i = 0; i < record->count; i++) {
-        *digest = 31 * *digest + record->line + record->filled + record->cells[i].size;
-        for (size_t at = 0; at < record->cells[i].size; at++) {
-            *digest = 31 * *digest + (uint8_t)record->cells[i].bytes[at];
-        }
+enum { RELAYED_COLUMNS = 3, RELAYED_ROWS = 150000 };
+
+static void digest(uint64_t *sum, struct dl_text cell, size_t line) {
+    *sum = 31 * *sum + line + cell.size;
+    for (size_t at = 0; at < cell.size; at++) {
+        *sum = 31 * *sum + (uint8_t)cell.bytes[at];
     }
-    return record->count == 1 ? DL_FAIL(error, DL_INVALID, "lonely", "Line %zu.", record->line)
-                              : DL_OK;
 }
 
-START_TEST(a_relay_gives_the_same_records_and_the_same_first_error) {
-    static const char *const middles[] = {"", "alone\n1,a\"b\n", "1,a\"b\nalone\n"};
-    static const char *const codes[] = {NULL, "lonely", "bad_quote"};
+static enum dl_status digest_cell(const struct dl_cell *cell, void *sums, struct dl_error *error) {
+    digest((uint64_t *)sums + cell->column, cell->text, cell->line);
+    if (dl_text_is_one_of(cell->text, (const char *[]){"bad", NULL})) {
+        dl_error_set(error, DL_INVALID, "bad_cell", "It is bad.");
+        return dl_error_at_line(error, cell->line, cell->column + 1);
+    }
+    return DL_OK;
+}
+
+static enum dl_status digest_row(const struct dl_record *row, void *sums, struct dl_error *error) {
+    enum dl_status status = DL_OK;
+    for (size_t i = 0; status == DL_OK && i < row->count; i++) {
+        status = digest_cell(&(struct dl_cell){row->cells[i], i, 0, row->line}, sums, error);
+    }
+    return status;
+}
+
+START_TEST(a_relay_gives_the_same_cells_and_the_same_first_error_as_reading_by_rows) {
+    static const char *const middles[] = {"", "1,2,bad\nbad,2,3\n1,a\"b,\n", "1,bad,bad\n",
+                                          "1,a\"b,\nbad,2,3\n", "1,2,3,4\n"};
+    static const char *const codes[] = {NULL, "bad_cell", "bad_cell", "bad_quote", "ragged_row"};
+    const struct dl_dialect dialect = {',', 1, "-99"};
     for (size_t trial = 0; trial < DL_COUNT(middles); trial++) {
         struct dl_buffer text = {.limit = 1 << 22};
-        for (size_t row = 0; row < 60000; row++) {
-            dl_buffer_format(&text, row % 5 ? "%s%zu, x ,\n" : "%s%zu,\"a\nb\", \r\n\n",
-                             row == 30000 ? middles[trial] : "", row);
+        dl_buffer_append_string(&text, "a,b,c\n");
+        for (size_t row = 0; row < RELAYED_ROWS; row++) {
+            dl_buffer_format(&text, row % 5 ? "%s%zu, x ,\n" : "%s-99,\"a\nb\",%zu\r\n\n",
+                             row == RELAYED_ROWS / 2 ? middles[trial] : "", row);
         }
-        uint64_t digests[2] = {0, 0};
-        for (size_t is_threaded = 0; is_threaded < 2; is_threaded++) {
-            struct dl_cores cores = {.total = 2, .busy = 1};
+        uint64_t by_rows[RELAYED_COLUMNS] = {0};
+        struct dl_error wanted = {0};
+        struct dl_csv *csv = dl_csv_create(&dialect, &DL_WIDEST_LIMITS,
+                                           (struct dl_row_sink){NULL, digest_row, by_rows});
+        if (dl_csv_feed(csv, dl_buffer_text(&text), &wanted) == DL_OK) {
+            dl_csv_finish(csv, &wanted);
+        }
+        dl_csv_destroy(csv);
+        ck_assert_pstr_eq(wanted.code, codes[trial]);
+        for (int total = 1; total <= 3; total++) {
+            uint64_t sums[RELAYED_COLUMNS] = {0};
+            struct dl_cores cores = {.total = total, .busy = 1};
+            struct dl_error found = {0};
             struct dl_relay *relay =
-                dl_relay_create(',', &DL_WIDEST_LIMITS, is_threaded ? &cores : NULL, digest_record,
-                                &digests[is_threaded]);
-            enum dl_status status = DL_OK;
-            for (size_t at = 0; status == DL_OK && at < text.size; at += 300000) {
-                status = dl_relay_feed(
-                    relay, (struct dl_text){text.bytes + at, dl_min(300000, text.size - at)},
-                    &last_error);
+                dl_relay_create(&dialect, &DL_WIDEST_LIMITS,
+                                (struct dl_cell_sink){NULL, digest_cell, sums, .cores = &cores});
+            for (struct dl_text rest = dl_buffer_text(&text); rest.size > 0 && !found.status;) {
+                dl_relay_feed(relay, dl_text_take(&rest, 600000 * (size_t)total), &found);
             }
-            status = status ? status : dl_relay_finish(relay, &last_error);
-            ck_assert_pstr_eq(status ? last_error.code : NULL, codes[trial]);
+            if (!found.status) {
+                expect_ok(dl_relay_finish(relay, &last_error));
+                ck_assert_mem_eq(sums, by_rows, sizeof sums);
+            }
+            ck_assert_pstr_eq(found.code, wanted.code);
+            ck_assert_uint_eq(found.line, wanted.line);
+            ck_assert_uint_eq(found.column, wanted.column);
             dl_relay_destroy(relay);
         }
-        ck_assert_uint_eq(digests[0], digests[1]);
         dl_buffer_release(&text);
     }
 }
@@ -238,8 +265,8 @@ START_TEST(a_table_in_any_dialect_and_any_pieces_reads_back_equal) {
         words->type = DL_TYPE_CATEGORY;
         numbers->name = "number";
         expect_ok(dl_load_csv(&table, &profile,
-                              (struct dl_source){.next = next_few_bytes, .payload = &rest}, NULL,
-                              NULL, &last_error));
+                              (struct dl_source){.next = next_few_bytes, .payload = &rest},
+                              &last_error));
         dl_table_sort_levels(&table);
         for (size_t row = 0; row < ROWS; row++) {
             ck_assert_double_eq(numbers->values[row], sheet.numbers[row]);
@@ -273,7 +300,7 @@ START_TEST(random_bytes_give_a_profile_or_a_users_error) {
 }
 END_TEST
 
-SUITE("reading", a_relay_gives_the_same_records_and_the_same_first_error,
+SUITE("reading", a_relay_gives_the_same_cells_and_the_same_first_error_as_reading_by_rows,
       rows_are_ordered_by_their_values_through_ties_and_gaps,
       plain_lines_are_cut_as_libcsv_cuts_them, a_column_takes_the_type_of_its_cells,
       columns_get_distinct_names, lines_are_counted_through_quoted_breaks,
