@@ -87,10 +87,13 @@ CREATE TABLE models (
     created_at TEXT NOT NULL,
     checkpoint_blob TEXT NOT NULL,
     checkpoint_bytes INTEGER NOT NULL,
-    -- Per-row results, as little-endian records of u32 row, u32 flags, and f64 y0, y1, ci_low and
-    -- ci_high. A chunk's position is its last row. NULL for a model without its training rows.
+    -- Per-row results, as little-endian records of u32 row, and f32 y0, y1, ci_low and ci_high, in
+    -- units of outcome_scale, and the first two from outcome_center. A chunk's position is its last
+    -- row. NULL for a model without its training rows.
     effects_blob TEXT,
     effects_last_row INTEGER,
+    outcome_center REAL NOT NULL,
+    outcome_scale REAL NOT NULL,
     ids_blob TEXT, -- with an id_column: each row's id and a NUL, in chunks that match those above
     scores_blob TEXT, -- for the reports: records of struct dl_score, in core/methods/scores.h
     request_key TEXT UNIQUE,

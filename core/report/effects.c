@@ -6,15 +6,16 @@
 enum { BLOCK_ROWS = 2048 };
 
 struct scoring {
-    struct dl_effect *effects;
+    struct dl_encoded_effect *effects;
+    struct dl_score *scores;
     const struct dl_model *model;
     const struct dl_study *study;
     const struct dl_host *host;
     const uint32_t *rank; /* of each data row of the file, among those that the study kept */
 };
 
-/* Sets all but the rows and flags of effects[count], for up to a block of features. */
-static enum dl_status predict(struct dl_effect *effects, const struct dl_model *model,
+/* Sets all but the rows of effects[count], for up to a block of features. */
+static enum dl_status predict(struct dl_encoded_effect *effects, const struct dl_model *model,
                               const float *features, size_t count, struct dl_error *error) {
     float outcomes[BLOCK_ROWS][2];
     float bounds[BLOCK_ROWS][2];
@@ -27,13 +28,9 @@ static enum dl_status predict(struct dl_effect *effects, const struct dl_model *
                          method->predict_errors ? errors : NULL, count, error)) {
         return error->status;
     }
-    double center = model->schema.outcome.center;
-    double scale = model->schema.outcome.scale;
     for (size_t i = 0; i < count; i++) {
-        effects[i] = (struct dl_effect){.untreated = center + scale * outcomes[i][0],
-                                        .treated = center + scale * outcomes[i][1],
-                                        .low = scale * bounds[i][0],
-                                        .high = scale * bounds[i][1]};
+        effects[i] = (struct dl_encoded_effect){
+            0, {outcomes[i][0], outcomes[i][1]}, {bounds[i][0], bounds[i][1]}};
     }
     return DL_OK;
 }
@@ -42,7 +39,7 @@ static enum dl_status score_block(struct dl_span rows, void *payload, struct dl_
     const struct scoring *scoring = payload;
     const struct dl_study *study = scoring->study;
 
-    struct dl_effect effects[BLOCK_ROWS];
+    struct dl_encoded_effect effects[BLOCK_ROWS];
     if (dl_check_stop(scoring->host->stop, error) ||
         predict(effects, scoring->model, study->features + rows.first * study->schema.feature_count,
                 rows.count, error)) {
@@ -56,7 +53,19 @@ static enum dl_status score_block(struct dl_span rows, void *payload, struct dl_
     return DL_OK;
 }
 
-enum dl_status dl_effects_of_study(struct dl_effect *effects, struct dl_scores *scores,
+static enum dl_status complete_scores(struct dl_span rows, void *payload, struct dl_error *error) {
+    (void)error;
+    const struct scoring *scoring = payload;
+    for (size_t i = rows.first; i < rows.first + rows.count; i++) {
+        struct dl_score *score = &scoring->scores[i];
+        score->row = scoring->study->source_row[score->row];
+        const float *outcomes = scoring->effects[scoring->rank[score->row]].outcomes;
+        score->effect = outcomes[1] - outcomes[0];
+    }
+    return DL_OK;
+}
+
+enum dl_status dl_effects_of_study(struct dl_encoded_effect *effects, struct dl_scores *scores,
                                    const struct dl_model *model, const struct dl_study *study,
                                    const struct dl_host *host, struct dl_error *error) {
     uint32_t *rank = calloc(study->file_rows, sizeof *rank);
@@ -71,18 +80,13 @@ enum dl_status dl_effects_of_study(struct dl_effect *effects, struct dl_scores *
         rank[row] = kept;
         kept += is_kept;
     }
-    struct scoring scoring = {effects, model, study, host, rank};
-    enum dl_status status =
-        dl_parallel_blocks(host->cores, study->rows, BLOCK_ROWS, score_block, &scoring, error);
-    for (size_t i = 0; status == DL_OK && i < scores->count; i++) {
-        struct dl_score *score = &scores->rows[i];
-        score->row = study->source_row[score->row];
-        const struct dl_effect *effect = &effects[rank[score->row]];
-        score->effect =
-            (float)((effect->treated - effect->untreated) / model->schema.outcome.scale);
-    }
+    struct scoring scoring = {effects, scores->rows, model, study, host, rank};
+    bool failed =
+        dl_parallel_blocks(host->cores, study->rows, BLOCK_ROWS, score_block, &scoring, error) ||
+        dl_parallel_blocks(host->cores, scores->count, DL_PART_ROWS, complete_scores, &scoring,
+                           error);
     free(rank);
-    return status;
+    return failed ? error->status : DL_OK;
 }
 
 enum dl_status dl_effects_of_table(struct dl_effect *effects, const struct dl_model *model,
@@ -96,8 +100,11 @@ enum dl_status dl_effects_of_table(struct dl_effect *effects, const struct dl_mo
         struct dl_span part = {rows.first + done, dl_min(block, rows.count - done)};
         uint8_t flags[BLOCK_ROWS] = {0};
         dl_schema_encode(features, flags, &model->schema, table->columns, part);
-        status = predict(effects + done, model, features, part.count, error);
-        for (size_t i = 0; i < part.count; i++) {
+        struct dl_encoded_effect encoded[BLOCK_ROWS];
+        status = predict(encoded, model, features, part.count, error);
+        for (size_t i = 0; status == DL_OK && i < part.count; i++) {
+            effects[done + i] = dl_effect_decoded(&encoded[i], model->schema.outcome.center,
+                                                  model->schema.outcome.scale);
             effects[done + i].row = (uint32_t)(part.first + i + 1);
             effects[done + i].flags = flags[i];
         }

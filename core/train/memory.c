@@ -46,7 +46,7 @@ struct dl_needs dl_job_needs(const struct dl_settings *settings, const struct dl
     double checks =
         12 * extent.rows + dl_crossfit_memory(fmin(extent.rows, 20000), fmin(extent.features, 100),
                                               fmin(extent.threads, 4));
-    double results = extent.rows * sizeof(struct dl_effect) +
+    double results = extent.rows * sizeof(struct dl_encoded_effect) +
                      rows * (roles->id_column ? BYTES_PER_NAME : 4) +
                      extent.threads * 2048 * 12 * extent.features;
     double fit = fmax(settings->method->memory(&extent, settings->options), fmax(checks, results));

@@ -14,6 +14,7 @@
 struct api {
     struct db *db;
     struct pool *pool;
+    struct offers *offers;
     struct model_cache *models;
     struct reply_cache *replies;
     struct http_server *server;
@@ -45,22 +46,9 @@ static inline bool api_may_look_up(const struct http_request *request) {
 /* A db_listener, whose payload is the api. Wakes the workers and the requests that wait. */
 void api_hear(const char *topic, void *api);
 
-/* Turns "no such dataset" into a 422 at /dataset_id, since a 404 would say that the route is
- * absent. */
-enum dl_status api_blame_dataset_id(struct dl_error *error);
-
-/* Borrowed from the body of a request, which must have one. */
-enum dl_status api_dataset_id_of(const char **dataset_id, const json_t *body,
-                                 struct dl_error *error);
-
 /* Until when, on dl_clock, the parameter `wait` lets a request wait. */
 enum dl_status api_deadline_of(double *deadline, const struct http_request *request,
                                struct dl_error *error);
-
-/* Checks a job against its dataset, queues it unless it `only_validates`, and replies. The draft
- * needs only its name, its dataset and what it is a refit of. */
-enum dl_status api_submit_job(struct http_request *request, struct job_draft draft,
-                              json_t *settings, bool only_validates, struct dl_error *error);
 
 http_handler datasets_receive, datasets_create, datasets_list, datasets_get, datasets_delete;
 http_handler datasets_rows, datasets_source;

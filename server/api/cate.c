@@ -42,7 +42,7 @@ static enum dl_status send_rows(struct http_request *request, struct dl_error *e
             return http_reply(request, 200, rows_content_type(writer), error);
         }
         rows_effect(writer, next.effect);
-        if (listing->scan.ids.db) {
+        if (listing->scan.stored.ids.db) {
             rows_text(writer, next.id);
         }
     }
@@ -104,6 +104,7 @@ enum dl_status cate_list(struct http_request *request, struct dl_error *error) {
                                    error)) {
         return error->status;
     }
-    listing->writer = rows_begin(http_output(request), csv, scan->ids.db ? with_id : columns);
+    listing->writer =
+        rows_begin(http_output(request), csv, scan->stored.ids.db ? with_id : columns);
     return send_rows(request, error);
 }

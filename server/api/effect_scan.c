@@ -8,28 +8,30 @@ struct effect_filter effect_filter_none(void) {
 
 enum dl_status effect_scan_open(struct effect_scan *scan, struct db *db, const char *reference,
                                 struct dl_error *error) {
-    return model_open_effects(&scan->effects, &scan->ids, &scan->last_row, db, reference, error);
+    return model_open_effects(&scan->stored, db, reference, error);
 }
 
 void effect_scan_seek(struct effect_scan *scan, size_t row) {
-    scan->effects.position = scan->ids.position = (int64_t)row;
+    scan->stored.effects.position = scan->stored.ids.position = (int64_t)row;
     scan->passed = row;
-    scan->at = scan->effects.chunk.size = 0;
+    scan->at = scan->stored.effects.chunk.size = 0;
 }
 
 static enum dl_status read_chunk(struct effect_scan *scan, struct dl_error *error) {
-    bool has_ids = scan->ids.db != NULL;
-    if (blob_read(&scan->effects, error) || (has_ids && blob_read(&scan->ids, error))) {
+    bool has_ids = scan->stored.ids.db != NULL;
+    if (blob_read(&scan->stored.effects, error) ||
+        (has_ids && blob_read(&scan->stored.ids, error))) {
         return error->status;
     }
     scan->at = 0;
-    scan->next_id = scan->ids.chunk.bytes;
-    if (scan->effects.chunk.size == 0 || (has_ids && scan->ids.chunk.size == 0)) {
+    scan->next_id = scan->stored.ids.chunk.bytes;
+    if (scan->stored.effects.chunk.size == 0 || (has_ids && scan->stored.ids.chunk.size == 0)) {
         return DL_FAIL(error, DL_NOT_FOUND, "not_found", "The model's rows were just deleted.");
     }
-    const struct dl_effect *first = (const struct dl_effect *)scan->effects.chunk.bytes;
+    const struct dl_encoded_effect *first =
+        (const struct dl_encoded_effect *)scan->stored.effects.chunk.bytes;
     bool needs_intervals = isfinite(scan->filter.min_ci_low) || isfinite(scan->filter.max_ci_high);
-    return needs_intervals && isnan(first->low) ? effect_fail_no_intervals(error) : DL_OK;
+    return needs_intervals && isnan(first->bounds[0]) ? effect_fail_no_intervals(error) : DL_OK;
 }
 
 static bool admits(const struct effect_filter *filter, const struct dl_effect *effect) {
@@ -40,13 +42,16 @@ static bool admits(const struct effect_filter *filter, const struct dl_effect *e
 
 enum dl_status effect_scan_next(struct scanned *next, struct effect_scan *scan,
                                 struct dl_error *error) {
-    while (scan->passed < scan->last_row) {
-        if (scan->at == scan->effects.chunk.size / sizeof(struct dl_effect) &&
+    while (scan->passed < scan->stored.last_row) {
+        if (scan->at == scan->stored.effects.chunk.size / sizeof(struct dl_encoded_effect) &&
             read_chunk(scan, error) != DL_OK) {
             return error->status;
         }
-        const struct dl_effect *effect =
-            (const struct dl_effect *)scan->effects.chunk.bytes + scan->at++;
+        const struct dl_encoded_effect *chunk =
+            (const struct dl_encoded_effect *)scan->stored.effects.chunk.bytes;
+        const struct dl_effect *effect = &scan->given;
+        scan->given =
+            dl_effect_decoded(&chunk[scan->at++], scan->stored.center, scan->stored.scale);
         const char *id = scan->next_id;
         scan->next_id = id ? id + strlen(id) + 1 : NULL;
         bool is_new = effect->row > scan->passed;
@@ -61,8 +66,8 @@ enum dl_status effect_scan_next(struct scanned *next, struct effect_scan *scan,
 }
 
 void effect_scan_release(struct effect_scan *scan) {
-    dl_buffer_release(&scan->effects.chunk);
-    dl_buffer_release(&scan->ids.chunk);
+    dl_buffer_release(&scan->stored.effects.chunk);
+    dl_buffer_release(&scan->stored.ids.chunk);
 }
 
 enum dl_status effect_fail_no_intervals(struct dl_error *error) {

@@ -18,9 +18,8 @@ struct effect_filter effect_filter_none(void);
 /* Starts zeroed, but for the filter. */
 struct effect_scan {
     struct effect_filter filter;
-    struct blob_reader effects;
-    struct blob_reader ids; /* its `db` is NULL if the model has none */
-    size_t last_row;
+    struct stored_effects stored;
+    struct dl_effect given;
     size_t passed; /* the last row that was given or skipped */
     size_t at;     /* in the chunk */
     const char *next_id;

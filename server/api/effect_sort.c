@@ -97,9 +97,10 @@ enum dl_status sorted_effects_fill(struct sorted_effects *sorted, struct effect_
 }
 
 size_t sorted_effects_memory(const struct effect_scan *scan, size_t limit) {
-    size_t rows = dl_min(scan->last_row, 2 * limit);
-    return rows <= FEWEST_BETWEEN_TRIMS ? 0
-                                        : rows * (sizeof(struct item) + (scan->ids.db ? 56 : 16));
+    size_t rows = dl_min(scan->stored.last_row, 2 * limit);
+    return rows <= FEWEST_BETWEEN_TRIMS
+               ? 0
+               : rows * (sizeof(struct item) + (scan->stored.ids.db ? 56 : 16));
 }
 
 struct scanned sorted_effects_next(struct sorted_effects *sorted) {

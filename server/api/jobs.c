@@ -2,10 +2,9 @@
 #include "server/store/jobs.h"
 
 #include "server/api/api.h"
-#include "server/api/creation.h"
 #include "server/api/query.h"
 #include "server/api/rows.h"
-#include "server/jobs/prepare.h"
+#include "server/api/submission.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -26,25 +25,6 @@ void api_hear(const char *topic, void *api) {
     }
 }
 
-enum dl_status api_blame_dataset_id(struct dl_error *error) {
-    if (error->status != DL_NOT_FOUND) {
-        return error->status;
-    }
-    dl_error_set(error, DL_INVALID, "unknown_dataset", "%s", error->detail);
-    return dl_error_at_key(error, "dataset_id");
-}
-
-enum dl_status api_dataset_id_of(const char **dataset_id, const json_t *body,
-                                 struct dl_error *error) {
-    *dataset_id = json_string_value(json_object_get(body, "dataset_id"));
-    if (!*dataset_id) {
-        dl_error_set(error, DL_INVALID, "missing_field",
-                     "Set dataset_id to the id that the upload returned.");
-        return dl_error_at_key(error, "dataset_id");
-    }
-    return DL_OK;
-}
-
 enum dl_status api_deadline_of(double *deadline, const struct http_request *request,
                                struct dl_error *error) {
     double wait = 0;
@@ -52,52 +32,6 @@ enum dl_status api_deadline_of(double *deadline, const struct http_request *requ
     *deadline =
         http_is_draining(request) ? 0 : http_started_at(request) + fmin(wait, MAX_WAIT_SECONDS);
     return status;
-}
-
-/* What a job would be, in place of queueing it. */
-static json_t *preview_of(const struct prepared_job *prepared, const char *name,
-                          const char *dataset_id) {
-    const struct dl_study *study = &prepared->study;
-    json_t *json =
-        json_pack("{ss ss? sI sI sI so}", "dataset_id", dataset_id, "name", name, "rows_used",
-                  (json_int_t)study->rows, "rows_treated", (json_int_t)study->treated_rows,
-                  "rows_dropped", (json_int_t)(study->file_rows - study->rows), "warnings",
-                  dl_warnings_to_json(&study->warnings));
-    dl_json_set(&json, "memory_bytes", json_integer((json_int_t)prepared->needs.in_all));
-    dl_json_merge(&json, dl_settings_to_json(&prepared->settings));
-    return json;
-}
-
-static enum dl_status enqueue(struct http_request *request, struct job_draft *draft,
-                              const struct prepared_job *prepared, struct dl_error *error) {
-    const struct api *api = api_of(request);
-    json_t *job = NULL;
-    draft->settings = &prepared->settings;
-    draft->warnings = &prepared->study.warnings;
-    draft->memory_bytes = prepared->needs.in_all;
-    if (mark_request(&draft->mark, request, "", error) ||
-        job_create(&job, api->db, draft, api->max_queued_jobs, error)) {
-        return error->status;
-    }
-    return reply_created(request, 202, "jobs", job, &draft->mark, error);
-}
-
-enum dl_status api_submit_job(struct http_request *request, struct job_draft draft,
-                              json_t *settings, bool only_validates, struct dl_error *error) {
-    const struct api *api = api_of(request);
-    struct prepared_job prepared = {0};
-    struct loan loan = {0};
-    bool failed = job_plan(&prepared, api->db, draft.dataset_id, settings, api->memory_budget,
-                           api->cores, error) ||
-                  allowance_lend(&loan, api->allowance, prepared.needs.to_prepare, error) ||
-                  job_prepare(&prepared, error) ||
-                  (only_validates
-                       ? http_reply_json(request, 200,
-                                         preview_of(&prepared, draft.name, draft.dataset_id), error)
-                       : enqueue(request, &draft, &prepared, error));
-    prepared_job_release(&prepared);
-    allowance_repay(&loan);
-    return failed ? api_blame_dataset_id(error) : DL_OK;
 }
 
 /* `settings` is a copy of `body`, which loses the fields that are about the job, not the fit. */

@@ -1,6 +1,7 @@
 #include "server/api/lineup.h"
 
 #include "core/train/train.h"
+#include "server/api/submission.h"
 
 /* `entry` is a method's name, or an object with "method" and perhaps "options". */
 static enum dl_status choose_method(json_t **settings, json_t *entry, struct dl_error *error) {
@@ -36,7 +37,8 @@ static enum dl_status add(struct lineup *lineup, const struct api *api, const ch
         dl_settings_release(settings);
         return error->status;
     }
-    lineup->drafts[lineup->count++] = (struct job_draft){.dataset_id = dataset_id,
+    lineup->drafts[lineup->count++] = (struct job_draft){.id = id_create("job"),
+                                                         .dataset_id = dataset_id,
                                                          .settings = settings,
                                                          .warnings = &question->study.warnings,
                                                          .memory_bytes = needs.in_all};

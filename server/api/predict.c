@@ -4,6 +4,7 @@
 #include "server/api/query.h"
 #include "server/api/reading.h"
 #include "server/api/rows.h"
+#include "server/api/submission.h"
 #include "server/store/datasets.h"
 
 #include <stdio.h>
@@ -121,8 +122,8 @@ static enum dl_status stream_table(struct scoring *scoring, struct http_request 
                                    struct dl_error *error) {
     struct dl_text whole = scoring->unread;
     if (begin_reply(scoring, request, dl_min(scoring->profile.rows, BATCH_ROWS), error) ||
-        dl_load_csv(&scoring->table, &scoring->profile,
-                    (struct dl_source){next_piece, scoring, NULL}, NULL, NULL, error) ||
+        dl_load_batches(&scoring->table, &scoring->profile,
+                        (struct dl_source){next_piece, scoring, NULL}, NULL, NULL, error) ||
         dl_loader_create(&scoring->loader, &scoring->table, &scoring->profile, write_batch, scoring,
                          error)) {
         return error->status;

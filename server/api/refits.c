@@ -2,6 +2,7 @@
 #include "server/api/api.h"
 #include "server/api/query.h"
 #include "server/api/rows.h"
+#include "server/api/submission.h"
 
 #include <math.h>
 

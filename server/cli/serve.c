@@ -81,7 +81,7 @@ static const struct flag flags[FLAG_COUNT] = {
     [CORS_ORIGINS] = {"cors-origins", "ORIGIN,...", FLAG_TEXT,
                       .help = "sites whose pages may call, as in https://dash.example.com"},
     [WORKERS] = {"workers", "N", FLAG_WHOLE, NULL, 0, MAX_CORES,
-                 "jobs that train at once; 0 only queues them (default: one for each core)"},
+                 "jobs that train at once; 0 only queues them (default: as many as --cores)"},
     [CORES] = {"cores", "N", FLAG_WHOLE, NULL, 1, MAX_CORES,
                "cores that jobs spread over when they are idle (default: all)"},
     [MAX_UPLOAD_BYTES] = {"max-upload-bytes", "N", FLAG_WHOLE, "2147483648", 1, 1e12,
@@ -126,6 +126,7 @@ struct service {
     struct api api;
     struct listener listener;
     struct dl_cores cores;
+    struct offers offers;
     struct tokens tokens;
     char *tls_certificate;
     char *tls_key;
@@ -257,9 +258,11 @@ static enum dl_status start(struct service *service, const struct flag_value *va
     }
     service->cores.total = (int)count_or(&values[CORES], cores);
     api->cores = &service->cores;
+    api->offers = &service->offers;
     size_t workers = count_or(&values[WORKERS], (size_t)service->cores.total);
     struct workshop workshop = {.db = api->db,
                                 .cores = &service->cores,
+                                .offers = &service->offers,
                                 .checkpoint_seconds = values[CHECKPOINT_SECONDS].number,
                                 .memory_budget = api->memory_budget,
                                 .max_job_seconds = values[MAX_JOB_SECONDS].number};
@@ -319,7 +322,7 @@ static enum dl_status run(const struct flag_value *values, bool is_worker, struc
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size then acts as a full disk */
 
-    struct service service = {.listener.socket = -1};
+    struct service service = {.listener.socket = -1, .offers = OFFERS_NONE};
     enum dl_status status = start(&service, values, is_worker, error);
     if (status == DL_OK) {
         while (sem_wait(&stop_requested) != 0) {

@@ -112,7 +112,7 @@ static enum dl_status store_model(struct runner *runner, json_t *job, const stru
                                   const struct dl_host *host, struct dl_text checkpoint,
                                   struct dl_scores *scores, struct dl_error *error) {
     struct dl_model *model = NULL;
-    struct dl_effect *effects = reallocarray(NULL, study->rows, sizeof *effects);
+    struct dl_encoded_effect *effects = dl_allocate(study->rows, sizeof *effects);
     enum dl_status status =
         effects ? dl_model_open(&model, checkpoint, error) : dl_fail_memory(error);
     if (status == DL_OK) {
@@ -135,6 +135,23 @@ static enum dl_status store_model(struct runner *runner, json_t *job, const stru
     return status;
 }
 
+static enum dl_status prepare(struct prepared_job *prepared, const struct runner *runner,
+                              json_t *job, struct dl_error *error) {
+    const struct workshop *workshop = runner->workshop;
+    bool has_rows = offer_take(&prepared->study, workshop->offers, runner->claim->job.text);
+    if (job_plan(prepared, workshop->db, db_string_of(job, "dataset_id"),
+                 json_object_get(job, "settings"), workshop->memory_budget, workshop->cores,
+                 error) ||
+        (!has_rows && job_prepare(prepared, error))) {
+        return error->status;
+    }
+    /* The stored settings no longer show what the request left out or gave in vain. */
+    struct dl_warnings *warnings = &prepared->study.warnings;
+    dl_warnings_release(warnings);
+    dl_warnings_from_json(warnings, json_object_get(job, "warnings"));
+    return warnings->arena.failed ? dl_fail_memory(error) : DL_OK;
+}
+
 static enum dl_status train(struct runner *runner, json_t *job, struct dl_error *error) {
     const struct workshop *workshop = runner->workshop;
     struct prepared_job prepared = {0};
@@ -149,12 +166,7 @@ static enum dl_status train(struct runner *runner, json_t *job, struct dl_error 
                            .share = db_string_of(job, "comparison_id") ? on_first_stage : NULL,
                            .payload = runner};
     enum dl_status status = queue_load_snapshot(&snapshot, workshop->db, runner->claim, error);
-    if (status == DL_OK) {
-        status = job_plan(&prepared, workshop->db, db_string_of(job, "dataset_id"),
-                          json_object_get(job, "settings"), workshop->memory_budget,
-                          workshop->cores, error);
-        status = status ? status : job_prepare(&prepared, error);
-    }
+    status = status ? status : prepare(&prepared, runner, job, error);
     if (status == DL_OK) {
         host.snapshot = dl_buffer_text(&snapshot);
         status = dl_train(&checkpoint, &scores, &prepared.study, &prepared.settings, &host, error);

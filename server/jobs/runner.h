@@ -2,12 +2,14 @@
 #ifndef SERVER_JOBS_RUNNER_H
 #define SERVER_JOBS_RUNNER_H
 
+#include "server/jobs/offers.h"
 #include "server/store/queue.h"
 
 /* What every worker shares. */
 struct workshop {
     struct db *db;
     struct dl_cores *cores;
+    struct offers *offers;
     double checkpoint_seconds;
     size_t memory_budget;   /* bytes, for all running jobs together */
     double max_job_seconds; /* how long one job may run */

@@ -52,7 +52,6 @@ enum dl_status comparison_create(struct id *id, struct db *db, struct job_draft 
     if (!drafts->mark.is_replay) {
         job_require_room(&session, count, most_queued);
         for (size_t i = 0; i < count; i++) {
-            drafts[i].id = id_create("job");
             job_insert(&session, &drafts[i], id->text, leader_of(drafts, i));
         }
     }

@@ -107,7 +107,6 @@ void job_insert(struct db_session *session, const struct job_draft *draft,
 
 enum dl_status job_create(json_t **job, struct db *db, struct job_draft *draft, size_t most_queued,
                           struct dl_error *error) {
-    draft->id = id_create("job");
     struct db_session session = db_begin(db, DB_WRITE, error);
     store_find_twin(&draft->id, &draft->mark, &session,
                     "SELECT id, request_hash FROM jobs WHERE request_key = $1");

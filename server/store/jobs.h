@@ -14,7 +14,7 @@ struct job_draft {
     const struct dl_warnings *warnings;
     size_t memory_bytes;
     struct request_mark mark;
-    struct id id; /* set by the store */
+    struct id id; /* a new one; a replay replaces it */
 };
 
 /* DL_BUSY if `most_queued` are waiting already. */

@@ -12,8 +12,8 @@
     " WHERE id = coalesce((SELECT id FROM models WHERE name = $1 ORDER BY sequence DESC LIMIT 1)," \
     " $1)"
 
-enum { EFFECTS_PER_CHUNK = 8192, MAX_ID_BYTES = 4096 };
-_Static_assert(sizeof(struct dl_effect) == 40 && sizeof(struct dl_score) == 48,
+enum { EFFECTS_PER_CHUNK = 16384, MAX_ID_BYTES = 4096 };
+_Static_assert(sizeof(struct dl_encoded_effect) == 20 && sizeof(struct dl_score) == 48,
                "both are stored as they lie in memory");
 
 bool model_is_id(const char *reference) {
@@ -23,7 +23,7 @@ bool model_is_id(const char *reference) {
 }
 
 static enum dl_status put_ids(struct db *db, struct blob_draft *blob, const struct dl_column *ids,
-                              const struct dl_effect *effects, size_t count,
+                              const struct dl_encoded_effect *effects, size_t count,
                               struct dl_error *error) {
     struct dl_buffer chunk = {.limit = MAX_ID_BYTES * EFFECTS_PER_CHUNK};
     for (size_t i = 0; i < count; i++) {
@@ -46,7 +46,7 @@ enum dl_status model_put_blobs(struct model_blobs *blobs, struct db *db,
         status = blob_append(db, &blobs->scores, bytes, error);
     }
     for (size_t at = 0; at < draft->effect_count && status == DL_OK; at += EFFECTS_PER_CHUNK) {
-        const struct dl_effect *effects = draft->effects + at;
+        const struct dl_encoded_effect *effects = draft->effects + at;
         size_t count = dl_min(EFFECTS_PER_CHUNK, draft->effect_count - at);
         status =
             blob_put_chunk(db, &blobs->effects, effects[count - 1].row,
@@ -75,18 +75,19 @@ struct id model_insert(struct db_session *session, const struct model_draft *dra
         session->status = dl_estimand_to_json(&ate, draft->model, DL_ATE, DL_LEVEL, session->error);
     }
     size_t count = draft->effect_count;
-    db_run(
-        session,
-        "INSERT INTO models (id, name, job_id, dataset_id, created_at, checkpoint_blob,"
-        " checkpoint_bytes, effects_blob, effects_last_row, settings_json, ate_json, ids_blob,"
-        " scores_blob, request_key, request_hash)"
-        " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)",
-        DB_ARGS(db_text(id.text), db_text(draft->name), db_text(job_id), db_text(draft->dataset_id),
-                db_text(now.text), blob_adopt(session, &blobs->checkpoint),
-                db_integer((int64_t)draft->checkpoint.size), blob_adopt(session, &blobs->effects),
-                count ? db_integer(draft->effects[count - 1].row) : db_text(NULL),
-                db_json(settings), db_json(ate), blob_adopt(session, &blobs->ids),
-                blob_adopt(session, &blobs->scores), MARK_ARGS(&draft->mark)));
+    const struct dl_field *outcome = &draft->model->schema.outcome;
+    db_run(session,
+           "INSERT INTO models (id, name, job_id, dataset_id, created_at, checkpoint_blob,"
+           " checkpoint_bytes, effects_blob, effects_last_row, settings_json, ate_json, ids_blob,"
+           " scores_blob, request_key, request_hash, outcome_center, outcome_scale)"
+           " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)",
+           DB_ARGS(
+               db_text(id.text), db_text(draft->name), db_text(job_id), db_text(draft->dataset_id),
+               db_text(now.text), blob_adopt(session, &blobs->checkpoint),
+               db_integer((int64_t)draft->checkpoint.size), blob_adopt(session, &blobs->effects),
+               count ? db_integer(draft->effects[count - 1].row) : db_text(NULL), db_json(settings),
+               db_json(ate), blob_adopt(session, &blobs->ids), blob_adopt(session, &blobs->scores),
+               MARK_ARGS(&draft->mark), db_real(outcome->center), db_real(outcome->scale)));
     json_decref(settings);
     json_decref(ate);
     return id;
@@ -163,20 +164,23 @@ static enum dl_status fail_no_rows(struct dl_error *error) {
                    "own. Send rows to its /predict instead.");
 }
 
-enum dl_status model_open_effects(struct blob_reader *reader, struct blob_reader *ids,
-                                  size_t *last_row, struct db *db, const char *reference,
-                                  struct dl_error *error) {
+enum dl_status model_open_effects(struct stored_effects *stored, struct db *db,
+                                  const char *reference, struct dl_error *error) {
     json_t *row = NULL;
     if (read_one(&row, db,
-                 "SELECT effects_blob, effects_last_row, ids_blob FROM models" BY_REFERENCE,
+                 "SELECT effects_blob, effects_last_row, ids_blob, outcome_center, outcome_scale"
+                 " FROM models" BY_REFERENCE,
                  reference, error) != DL_OK) {
         return error->status;
     }
-    *reader = blob_reader_of(db, db_string_of(row, "effects_blob"));
-    *ids = blob_reader_of(db_string_of(row, "ids_blob") ? db : NULL, db_string_of(row, "ids_blob"));
-    *last_row = (size_t)db_integer_of(row, "effects_last_row");
+    const char *ids = db_string_of(row, "ids_blob");
+    *stored = (struct stored_effects){blob_reader_of(db, db_string_of(row, "effects_blob")),
+                                      blob_reader_of(ids ? db : NULL, ids),
+                                      (size_t)db_integer_of(row, "effects_last_row"),
+                                      json_number_value(json_object_get(row, "outcome_center")),
+                                      json_number_value(json_object_get(row, "outcome_scale"))};
     json_decref(row);
-    return *last_row == 0 ? fail_no_rows(error) : DL_OK;
+    return stored->last_row == 0 ? fail_no_rows(error) : DL_OK;
 }
 
 enum dl_status model_get_scores(struct dl_scores *scores, struct db *db, const char *id,

@@ -12,7 +12,7 @@ struct model_draft {
     const char *dataset_id;
     const struct dl_model *model;
     struct dl_text checkpoint;
-    const struct dl_effect *effects; /* [effect_count], by rising row */
+    const struct dl_encoded_effect *effects; /* [effect_count], by rising row */
     size_t effect_count;
     const struct dl_scores *scores; /* may be NULL */
     struct request_mark mark;       /* of an import */
@@ -37,12 +37,18 @@ enum dl_status model_resolve(struct id *id, struct db *db, const char *reference
 enum dl_status model_get_checkpoint(struct dl_buffer *checkpoint, struct db *db, const char *id,
                                     struct dl_error *error);
 
-/* Each chunk that `reader` gives is an array of struct dl_effect, and its position is its last row.
- * Each from `ids` has those rows' ids, each ending in NUL; its `db` is NULL if there are none.
- * The caller releases both readers' chunks. */
-enum dl_status model_open_effects(struct blob_reader *reader, struct blob_reader *ids,
-                                  size_t *last_row, struct db *db, const char *reference,
-                                  struct dl_error *error);
+/* The caller releases both readers' chunks. */
+struct stored_effects {
+    /* Each chunk is an array of struct dl_encoded_effect, and its position is its last row. */
+    struct blob_reader effects;
+    struct blob_reader ids; /* those rows' ids, each ending in NUL; `db` is NULL without any */
+    size_t last_row;
+    double center;
+    double scale;
+};
+
+enum dl_status model_open_effects(struct stored_effects *stored, struct db *db,
+                                  const char *reference, struct dl_error *error);
 
 /* Fills scores->rows and ->count, which the caller releases either way, for a model that has `rows`
  * of them. */

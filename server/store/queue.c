@@ -47,7 +47,8 @@ enum dl_status queue_claim(json_t **job, struct claim *claim, struct db *db, siz
         " WHERE id = (SELECT id FROM jobs WHERE status = 'queued' AND waits_for IS NULL"
         " ORDER BY sequence LIMIT 1 FOR UPDATE SKIP LOCKED)"
         " AND " SHARE_OF_BUDGET " <= $2 RETURNING id, attempt, dataset_id, name,"
-        " settings_json, seconds, comparison_id, " SHARE_OF_BUDGET " AS memory_bytes",
+        " settings_json, warnings_json, seconds, comparison_id, " SHARE_OF_BUDGET
+        " AS memory_bytes",
         DB_ARGS(db_text(now.text), db_integer((int64_t)room), db_integer((int64_t)budget),
                 db_integer(SUSPECT_CRASHES), db_text(token.text), db_real(db_lease_seconds(db))));
     if (row) {

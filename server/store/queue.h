@@ -14,9 +14,9 @@ struct claim {
     int64_t attempt;
 };
 
-/* Takes the oldest queued job that waits for no other, as {dataset_id, name, settings, seconds,
- * comparison_id, memory_bytes}. `*job` is NULL if there is none, or if it must wait for more `room`
- * out of the `budget`. Nothing overtakes a job that waits for room. */
+/* Takes the oldest queued job that waits for no other, as {dataset_id, name, settings, warnings,
+ * seconds, comparison_id, memory_bytes}. `*job` is NULL if there is none, or if it must wait for
+ * more `room` out of the `budget`. Nothing overtakes a job that waits for room. */
 enum dl_status queue_claim(json_t **job, struct claim *claim, struct db *db, size_t room,
                            size_t budget, struct dl_error *error);
 

@@ -207,6 +207,7 @@ enum dl_status exact_evidence_create(struct exact_evidence *evidence, struct dl_
     evidence->fit_rows = dl_min(study->rows, MOST_FIT_ROWS);
     evidence->treated_share = (double)study->treated_rows / (double)study->rows;
     evidence->stop = treatment->stop;
+    evidence->cores = treatment->cores;
     for (size_t b = 0; b < EXACT_BLOCKS; b++) {
         struct exact_block *block = &evidence->outline.blocks[b];
         block->column_count = schema->fields_of[b].count;

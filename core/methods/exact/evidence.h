@@ -27,6 +27,7 @@ struct exact_evidence {
     const uint32_t *cluster; /* the study's */
     double treated_share;
     const atomic_bool *stop;
+    struct dl_cores *cores; /* may be NULL */
 };
 
 /* `inputs` holds every feature of the study, in order. All lives in `arena`. */

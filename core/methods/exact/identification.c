@@ -24,7 +24,7 @@ enum dl_status exact_plain_effect(struct exact_effect *effect, const struct exac
     part.treated_rows = part.treated_rows * fitted->evidence->fit_rows / part.rows;
     part.rows = fitted->evidence->fit_rows;
     struct exact_question question = {&part, fitted->inference, part.outcome,
-                                      fitted->evidence->stop, NULL};
+                                      fitted->evidence->stop, fitted->evidence->cores};
     struct exact_outcome outcome;
     *effect = (struct exact_effect){0};
     bool failed = exact_outcome_fit(&outcome, &arena, &question, adjustments, false, error) ||
@@ -63,8 +63,8 @@ static enum dl_status spread_of_log_odds(double *spread, const struct exact_case
 
     struct dl_arena arena = {0};
     struct exact_inference blind;
-    enum dl_status status =
-        exact_infer_all(&blind, &arena, fitted->grid, &rows, fitted->features, NULL, error);
+    enum dl_status status = exact_infer_all(&blind, &arena, fitted->grid, &rows, fitted->features,
+                                            fitted->evidence->cores, error);
     struct dl_moments moments = {0};
     for (size_t row = 0; status == DL_OK && row < rows.count; row++) {
         dl_moments_add(&moments, fitted->latents->values.axes[EXACT_M][0].pull *

@@ -42,7 +42,7 @@ static struct dl_model *open_model(const struct dl_buffer *checkpoint) {
 
 START_TEST(a_known_effect_is_found) {
     enum { ROWS = 2000 };
-    static struct dl_effect effects[ROWS];
+    static struct dl_encoded_effect effects[ROWS];
     for (const struct dl_method *const *method = dl_methods; *method; method++) {
         struct question question;
         ask_with(&question, *method, "paper-linear", ROWS);
@@ -57,7 +57,9 @@ START_TEST(a_known_effect_is_found) {
         double squares = 0;
         for (size_t i = 0; i < ROWS; i++) {
             ck_assert_uint_eq(effects[i].row, i + 1);
-            squares += pow(effects[i].treated - effects[i].untreated - 3, 2);
+            squares += pow(
+                model->schema.outcome.scale * (effects[i].outcomes[1] - effects[i].outcomes[0]) - 3,
+                2);
         }
         ck_assert_double_lt(sqrt(squares / ROWS), 0.5);
         dl_model_destroy(model);
