@@ -51,7 +51,7 @@ enum dl_status dl_tensors_put(struct dl_tensors *tensors, const char *name, enum
                               const void *data, size_t rows, size_t columns,
                               struct dl_error *error) {
     struct dl_tensor tensor = {.dtype = dtype, .rows = rows, .columns = columns};
-    snprintf(tensor.name, sizeof tensor.name, "%s", name);
+    dl_text_copy(tensor.name, sizeof tensor.name, dl_text_of(name));
     size_t size = dl_tensor_size(&tensor);
 
     /* Training replaces the same state after every epoch, so that case allocates nothing. */

@@ -8,6 +8,13 @@ static bool is_blank(char byte) {
     return byte == ' ' || byte == '\t';
 }
 
+bool dl_text_copy(char *string, size_t room, struct dl_text text) {
+    size_t size = dl_min(text.size, room - 1);
+    memcpy(string, text.bytes, size);
+    string[size] = '\0';
+    return size == text.size;
+}
+
 struct dl_text dl_text_trim(struct dl_text text) {
     static const char no_break_space[] = "\xC2\xA0";
     while (text.size) {

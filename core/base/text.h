@@ -24,6 +24,9 @@ static inline struct dl_text dl_text_take(struct dl_text *text, size_t size) {
 }
 
 /* Without spaces, tabs and no-break spaces at either end. */
+/* Makes a string of as much of `text` as fits in `room` bytes, and says whether that was all. */
+bool dl_text_copy(char *string, size_t room, struct dl_text text);
+
 struct dl_text dl_text_trim(struct dl_text text);
 
 /* Whether `text` is one of the NULL-terminated `words`, in any ASCII case. */

@@ -3,7 +3,6 @@
 #include "core/math/statistics.h"
 
 #include <math.h>
-#include <stdio.h>
 
 struct dl_estimate dl_estimate_of(double value, double std_error, size_t degrees_of_freedom) {
     if (degrees_of_freedom == 0) {
@@ -108,7 +107,7 @@ void dl_cross_checks_add(struct dl_cross_checks *checks, const char *method,
                          struct dl_estimate ate) {
     if (checks->count < DL_MAX_CROSS_CHECKS && isfinite(ate.value)) {
         struct dl_cross_check *check = &checks->items[checks->count++];
-        snprintf(check->method, sizeof check->method, "%s", method);
+        dl_text_copy(check->method, sizeof check->method, dl_text_of(method));
         check->ate = ate;
     }
 }

@@ -4,8 +4,6 @@
 #include "core/base/safetensors.h"
 #include "core/model/settings.h"
 
-#include <stdio.h>
-
 static json_t *estimate_to_json(struct dl_estimate estimate, const char *method, double level) {
     bool is_stored = level == DL_AS_STORED;
     level = is_stored ? DL_LEVEL : level;
@@ -63,8 +61,7 @@ enum dl_status dl_result_from_json(struct dl_result *result, json_t *json, struc
     for (size_t i = 0; sound && i < json_array_size(checks); i++) {
         struct dl_cross_check *check = &result->cross_checks.items[result->cross_checks.count++];
         sound = estimate_from_json(&check->ate, &method, json_array_get(checks, i)) &&
-                (size_t)snprintf(check->method, sizeof check->method, "%s", method) <
-                    sizeof check->method;
+                dl_text_copy(check->method, sizeof check->method, dl_text_of(method));
     }
     if (result->warnings.arena.failed) {
         return dl_fail_memory(error);

@@ -20,7 +20,7 @@ static const char *take_name(struct dl_text *list, struct dl_arena *arena,
         }
         struct dl_text run = dl_text_trim((struct dl_text){list->bytes, end});
         char name[DL_MAX_NAME_BYTES + 2];
-        snprintf(name, sizeof name, "%.*s", (int)dl_min(run.size, sizeof name), run.bytes);
+        dl_text_copy(name, sizeof name, run);
         taken = !has_any || dl_profile_find(profile, name) ? end : taken;
         has_any = true;
     }
@@ -132,11 +132,11 @@ struct dl_value_text dl_value_text_of(enum dl_type type, const struct dl_levels 
                                       double value) {
     struct dl_value_text shown;
     if (type == DL_TYPE_CATEGORY) {
-        snprintf(shown.text, sizeof shown.text, "%s", levels->labels[(size_t)value]);
+        dl_text_copy(shown.text, sizeof shown.text, dl_text_of(levels->labels[(size_t)value]));
     } else if (type == DL_TYPE_YES_NO) {
-        snprintf(shown.text, sizeof shown.text, "%s", value != 0 ? "yes" : "no");
+        dl_text_copy(shown.text, sizeof shown.text, dl_text_of(value != 0 ? "yes" : "no"));
     } else if (type == DL_TYPE_DATE) {
-        snprintf(shown.text, sizeof shown.text, "%s", dl_date_format(value).text);
+        dl_text_copy(shown.text, sizeof shown.text, dl_text_of(dl_date_format(value).text));
     } else {
         snprintf(shown.text, sizeof shown.text, "%.15g", value);
     }

@@ -27,9 +27,10 @@ static struct dl_label label_of(const struct dl_column *column, double value) {
         label.kind = DL_LABEL_NUMBER;
         snprintf(label.text, sizeof label.text, "%.15g", value);
     } else if (column->type == DL_TYPE_YES_NO) {
-        snprintf(label.text, sizeof label.text, "%s", value == 1 ? "yes" : "no");
+        dl_text_copy(label.text, sizeof label.text, dl_text_of(value == 1 ? "yes" : "no"));
     } else {
-        snprintf(label.text, sizeof label.text, "%s", column->levels.labels[(size_t)value]);
+        dl_text_copy(label.text, sizeof label.text,
+                     dl_text_of(column->levels.labels[(size_t)value]));
     }
     return label;
 }

@@ -135,8 +135,7 @@ enum dl_status dl_dialect_detect(struct dl_dialect *dialect, struct dl_text head
         }
     }
     const char *missing = reading->missing ? reading->missing : "";
-    if ((size_t)snprintf(dialect->missing, sizeof dialect->missing, "%s", missing) >=
-            sizeof dialect->missing ||
+    if (!dl_text_copy(dialect->missing, sizeof dialect->missing, dl_text_of(missing)) ||
         !dl_text_is_utf8(dl_text_of(missing))) {
         return DL_FAIL(error, DL_INVALID, "invalid_parameter",
                        "missing must be UTF-8 text of under %zu bytes.", sizeof dialect->missing);

@@ -181,7 +181,7 @@ enum dl_status dl_profile_from_json(struct dl_profile *profile, json_t *json,
     profile->rows = (size_t)rows;
     profile->dialect =
         (struct dl_dialect){.separator = *separator, .header_line = (size_t)header_line};
-    snprintf(profile->dialect.missing, sizeof profile->dialect.missing, "%s", missing);
+    dl_text_copy(profile->dialect.missing, sizeof profile->dialect.missing, dl_text_of(missing));
     profile->column_count = json_array_size(columns);
     profile->columns =
         dl_arena_array(&profile->arena, profile->column_count, sizeof *profile->columns);

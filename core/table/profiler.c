@@ -126,7 +126,7 @@ static enum dl_status set_types(struct dl_profiler *profiler, struct dl_error *e
     struct dl_text list = dl_text_of(profiler->reading.types ? profiler->reading.types : "");
     for (struct dl_text item; dl_text_take_item(&item, &list, ',');) {
         char name[2 * DL_MAX_NAME_BYTES];
-        snprintf(name, sizeof name, "%.*s", (int)item.size, item.bytes);
+        dl_text_copy(name, sizeof name, item);
         char *colon = strrchr(name, ':');
         int type = colon ? dl_text_index(colon + 1, dl_type_names, DL_TYPE_EMPTY) : -1;
         if (type < 0) {

@@ -1,6 +1,5 @@
 #include "server/api/model_cache.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { CAPACITY = 32 };
@@ -59,7 +58,7 @@ enum dl_status model_cache_resolve(struct id *id, struct model_cache *cache, str
         return error->status;
     }
     made.id = *id;
-    snprintf(made.reference, sizeof made.reference, "%s", reference);
+    dl_text_copy(made.reference, sizeof made.reference, dl_text_of(reference));
     pthread_mutex_lock(&cache->lock);
     cache->resolutions[cache->resolution_count++ % CAPACITY] = made;
     pthread_mutex_unlock(&cache->lock);

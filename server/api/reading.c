@@ -3,8 +3,6 @@
 #include "server/api/api.h"
 #include "server/api/query.h"
 
-#include <stdio.h>
-
 static enum dl_status read_separator(char *separator, const struct http_request *request,
                                      struct dl_error *error) {
     static const char *const names[] = {"comma", "semicolon", "tab", "\\t", "bar", "pipe", "space"};
@@ -29,7 +27,7 @@ static const char *charset_of(char charset[64], const struct http_request *reque
     }
     declared += strlen("charset=");
     declared += *declared == '"';
-    snprintf(charset, 64, "%.*s", (int)strcspn(declared, "\"; "), declared);
+    dl_text_copy(charset, 64, (struct dl_text){declared, strcspn(declared, "\"; ")});
     return charset;
 }
 

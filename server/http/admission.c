@@ -19,7 +19,7 @@ static bool matches_path(struct http_request *request, const char *pattern, cons
         strcmp(pattern + same + strlen("{id}"), path + same + size) != 0) {
         return false;
     }
-    snprintf(request->id, sizeof request->id, "%.*s", (int)size, path + same);
+    dl_text_copy(request->id, sizeof request->id, (struct dl_text){path + same, size});
     return true;
 }
 

@@ -2,7 +2,6 @@
  * threads and the task pools. */
 #include "server/http/internal.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { MAX_OUTPUT_BYTES = 256 << 20, STREAM_BLOCK_BYTES = 32 << 10 };
@@ -189,8 +188,8 @@ static enum MHD_Result take_headers(void **slot, struct http_server *server,
     request->client = client;
     request->started_at = dl_clock();
     request->output.limit = MAX_OUTPUT_BYTES;
-    snprintf(request->method, sizeof request->method, "%s", method);
-    snprintf(request->path, sizeof request->path, "%s", path);
+    dl_text_copy(request->method, sizeof request->method, dl_text_of(method));
+    dl_text_copy(request->path, sizeof request->path, dl_text_of(path));
     admission_check(request, path);
     if (request->ending == HTTP_UNDECIDED) {
         request->body.limit =

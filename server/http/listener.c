@@ -1,5 +1,7 @@
 #include "server/http/listener.h"
 
+#include "core/base/text.h"
+
 #include <arpa/inet.h>
 #include <errno.h>
 #include <netdb.h>
@@ -16,7 +18,7 @@ static const char *split_address(char host[HOST_SIZE], const char *address) {
     bool bracketed = *address == '[';
     address += bracketed;
     size_t size = strcspn(address, bracketed ? "]" : ":");
-    snprintf(host, HOST_SIZE, "%.*s", (int)dl_min(size, HOST_SIZE), address);
+    dl_text_copy(host, HOST_SIZE, (struct dl_text){address, size});
     address += size + (address[size] == ']');
     return *address == ':' ? address + 1 : "";
 }

@@ -111,7 +111,7 @@ enum dl_status http_stream(struct http_request *request, const char *content_typ
 
 enum dl_status http_wait(struct http_request *request, const char *topic, double deadline) {
     request->ending = HTTP_WAIT;
-    snprintf(request->task.topic, sizeof request->task.topic, "%s", topic);
+    dl_text_copy(request->task.topic, sizeof request->task.topic, dl_text_of(topic));
     request->task.deadline = deadline;
     return DL_OK;
 }

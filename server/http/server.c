@@ -7,7 +7,7 @@
 enum {
     LIGHT_THREADS = 8,
     BULK_THREADS = 16,
-    CONNECTION_BYTES = 64 << 10, /* for the headers and a piece of the body */
+    CONNECTION_BYTES = 32 << 10, /* for the headers and a piece of the body */
     IDLE_SECONDS = 120,
     GRACE_SECONDS = 8, /* a container's default allowance is ten */
     POLL_MICROSECONDS = 2000,

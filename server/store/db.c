@@ -2,7 +2,6 @@
 #include "server/store/driver.h"
 
 #include <sodium.h>
-#include <stdio.h>
 
 enum { MAX_SQL_BYTES = 1 << 20 };
 
@@ -118,7 +117,7 @@ void db_announce(struct db_session *session, const char *topic) {
         }
     }
     if (session->topic_count < DB_MAX_TOPICS) {
-        snprintf(session->topics[session->topic_count], DB_KEY_BYTES, "%s", topic);
+        dl_text_copy(session->topics[session->topic_count], DB_KEY_BYTES, dl_text_of(topic));
     }
     session->topic_count++;
 }

@@ -2,8 +2,6 @@
 #include "server/base/waiting.h"
 #include "server/store/driver.h"
 
-#include <stdio.h>
-
 enum { SECONDS_BETWEEN_ROUNDS = 3 };
 
 void db_put_off(struct db *db, db_chore *chore, const char *key) {
@@ -12,7 +10,7 @@ void db_put_off(struct db *db, db_chore *chore, const char *key) {
     if (janitor->put_off_count < DB_MAX_PUT_OFF) {
         struct db_errand *errand = &janitor->put_off[janitor->put_off_count++];
         errand->chore = chore;
-        snprintf(errand->key, sizeof errand->key, "%s", key);
+        dl_text_copy(errand->key, sizeof errand->key, dl_text_of(key));
     }
     pthread_mutex_unlock(&janitor->lock);
 }

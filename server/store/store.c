@@ -50,7 +50,7 @@ struct id id_create(const char *prefix) {
 
 struct id id_of(const char *text) {
     struct id id;
-    snprintf(id.text, sizeof id.text, "%s", text ? text : "");
+    dl_text_copy(id.text, sizeof id.text, dl_text_of(text ? text : ""));
     return id;
 }
 
