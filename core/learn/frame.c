@@ -22,20 +22,46 @@ size_t dl_sample_weed(uint32_t *picked, size_t count, const struct dl_sample *sa
     return kept;
 }
 
-struct dl_frame dl_frame_of_rows(struct dl_arena *arena, const float *features, size_t rows,
-                                 size_t stride, const int32_t *picked, size_t width) {
-    struct dl_frame frame = {.rows = rows, .width = width};
-    frame.columns = dl_arena_array(arena, width, sizeof *frame.columns);
-    float *values = dl_arena_array(arena, width * rows, sizeof *values);
-    for (size_t first = 0; frame.columns && values && first < rows; first += BLOCK_ROWS) {
-        for (size_t j = 0; j < width; j++) {
-            const float *source = features + (picked ? (size_t)picked[j] : j);
-            frame.columns[j] = values + j * rows;
-            for (size_t row = first; row < dl_min(first + BLOCK_ROWS, rows); row++) {
-                values[j * rows + row] = source[row * stride];
+struct turning {
+    float *values; /* [width][rows] */
+    const float *features;
+    size_t rows, stride;
+    const int32_t *picked;
+    size_t width;
+};
+
+static enum dl_status turn_part(struct dl_span part, void *payload, struct dl_error *error) {
+    (void)error;
+    const struct turning turning = *(struct turning *)payload;
+    size_t end = part.first + part.count;
+    for (size_t first = part.first; first < end; first += BLOCK_ROWS) {
+        for (size_t j = 0; j < turning.width; j++) {
+            const float *source =
+                turning.features + (turning.picked ? (size_t)turning.picked[j] : j);
+            for (size_t row = first; row < dl_min(first + BLOCK_ROWS, end); row++) {
+                turning.values[j * turning.rows + row] = source[row * turning.stride];
             }
         }
     }
+    return DL_OK;
+}
+
+struct dl_frame dl_frame_of_rows(struct dl_arena *arena, const float *features, size_t rows,
+                                 size_t stride, const int32_t *picked, size_t width,
+                                 struct dl_cores *cores) {
+    struct dl_frame frame = {.rows = rows, .width = width};
+    frame.columns = dl_arena_array(arena, width, sizeof *frame.columns);
+    float *values = dl_arena_array(arena, width * rows, sizeof *values);
+    if (!frame.columns || !values) {
+        return frame;
+    }
+    for (size_t j = 0; j < width; j++) {
+        frame.columns[j] = values + j * rows;
+    }
+    struct dl_error never;
+    dl_parallel_claim(cores, values, width * rows * sizeof *values);
+    dl_parallel_blocks(cores, rows, DL_PART_ROWS, turn_part,
+                       &(struct turning){values, features, rows, stride, picked, width}, &never);
     return frame;
 }
 

@@ -62,7 +62,8 @@ size_t dl_sample_weed(uint32_t *picked, size_t count, const struct dl_sample *sa
 
 /* From features[rows][stride]: the columns picked[width], or the first `width` if that is NULL. */
 struct dl_frame dl_frame_of_rows(struct dl_arena *arena, const float *features, size_t rows,
-                                 size_t stride, const int32_t *picked, size_t width);
+                                 size_t stride, const int32_t *picked, size_t width,
+                                 struct dl_cores *cores);
 
 /* The rows picked[count] of a sample. */
 struct dl_sample dl_sample_gather(struct dl_arena *arena, const struct dl_sample *sample,

@@ -140,6 +140,8 @@ enum dl_status dl_parallel_for(struct dl_cores *cores, size_t count, dl_task *ta
     return loop.failed_index == SIZE_MAX ? DL_OK : error->status;
 }
 
+enum { PAGE_BYTES = 4096, CLAIM_BYTES = 4 << 20 };
+
 struct blocks {
     size_t rows;
     size_t block_rows;
@@ -158,4 +160,17 @@ enum dl_status dl_parallel_blocks(struct dl_cores *cores, size_t rows, size_t bl
                                   dl_block_task *task, void *payload, struct dl_error *error) {
     return dl_parallel_for(cores, dl_groups(rows, block_rows), run_block,
                            &(struct blocks){rows, block_rows, task, payload}, error);
+}
+
+static enum dl_status claim_block(struct dl_span bytes, void *payload, struct dl_error *error) {
+    (void)error;
+    for (size_t at = bytes.first; at < bytes.first + bytes.count; at += PAGE_BYTES) {
+        ((char *)payload)[at] = 0;
+    }
+    return DL_OK;
+}
+
+void dl_parallel_claim(struct dl_cores *cores, void *zeros, size_t size) {
+    struct dl_error never;
+    dl_parallel_blocks(cores, zeros ? size : 0, CLAIM_BYTES, claim_block, zeros, &never);
 }

@@ -47,4 +47,8 @@ typedef enum dl_status dl_block_task(struct dl_span rows, void *payload, struct 
 enum dl_status dl_parallel_blocks(struct dl_cores *cores, size_t rows, size_t block_rows,
                                   dl_block_task *task, void *payload, struct dl_error *error);
 
+/* The kernel takes longer to supply fresh memory than one thread takes to fill it. This has all
+ * idle cores ask for it first. `zeros` must be zeroed, and may be NULL. */
+void dl_parallel_claim(struct dl_cores *cores, void *zeros, size_t size);
+
 #endif

@@ -85,8 +85,8 @@ static inline double membership_of(const struct dl_score *score, const struct dl
     return score->weight * other * (terms->is_latent != 0 ? 1 - other : other);
 }
 
-double dl_stands_for(const struct dl_score *score, const struct dl_score_terms *terms,
-                     enum dl_estimand estimand) {
+inline double dl_stands_for(const struct dl_score *score, const struct dl_score_terms *terms,
+                            enum dl_estimand estimand) {
     double chance = dl_own_chance(score, terms);
     return score->weight * tilt_of(score->arm ? chance : 1 - chance, estimand) / chance;
 }

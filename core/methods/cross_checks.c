@@ -50,7 +50,7 @@ static enum dl_status adjust(struct dl_estimate *estimate, struct dl_warnings *w
     struct dl_nuisances nuisances = {
         rows, {outcomes[0], outcomes[1]}, crossfit.held_out[DL_TREATMENT].means[DL_SPLINES][0]};
     struct dl_scores scores;
-    enum dl_status status = dl_scores_create(&scores, &nuisances, study, error);
+    enum dl_status status = dl_scores_create(&scores, &nuisances, study, run->host->cores, error);
     if (status == DL_OK) {
         *estimate = dl_adjusted_effect(warnings, &scores, study);
     }

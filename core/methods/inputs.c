@@ -49,8 +49,9 @@ enum dl_status dl_inputs_create(struct dl_inputs *inputs, struct dl_arena *arena
     }
     size_t width = pick_features(inputs->features, arena, study, arm, dl_min(rows, SCREENING_ROWS),
                                  left_out, most);
-    struct dl_frame frame = dl_frame_of_rows(arena, study->features, rows,
-                                             study->schema.feature_count, inputs->features, width);
+    struct dl_frame frame =
+        dl_frame_of_rows(arena, study->features, rows, study->schema.feature_count,
+                         inputs->features, width, host->cores);
     struct dl_sample sample = {
         frame, arm, study->weight, true, host->stop, study->excess_variance, host->cores};
     inputs->samples[DL_TREATMENT] = sample;

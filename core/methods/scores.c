@@ -21,7 +21,8 @@ static uint32_t *cluster_starts(const uint32_t *cluster, size_t rows) {
 }
 
 enum dl_status dl_scores_create(struct dl_scores *scores, const struct dl_nuisances *nuisances,
-                                const struct dl_study *study, struct dl_error *error) {
+                                const struct dl_study *study, struct dl_cores *cores,
+                                struct dl_error *error) {
     size_t rows = nuisances->rows;
     *scores = (struct dl_scores){.rows = dl_allocate(rows, sizeof *scores->rows), .count = rows};
     uint32_t *starts = study->cluster ? cluster_starts(study->cluster, rows) : NULL;
@@ -29,6 +30,7 @@ enum dl_status dl_scores_create(struct dl_scores *scores, const struct dl_nuisan
         free(starts);
         return dl_fail_memory(error);
     }
+    dl_parallel_claim(cores, scores->rows, rows * sizeof *scores->rows);
     struct dl_score_terms *terms = &scores->terms;
     for (uint32_t row = 0; row < rows; row++) {
         uint8_t arm = study->arm[row];

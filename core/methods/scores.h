@@ -57,7 +57,8 @@ struct dl_nuisances {
 
 /* With no shared error, forecasts or effects. The caller releases the scores either way. */
 enum dl_status dl_scores_create(struct dl_scores *scores, const struct dl_nuisances *nuisances,
-                                const struct dl_study *study, struct dl_error *error);
+                                const struct dl_study *study, struct dl_cores *cores,
+                                struct dl_error *error);
 
 /* Takes each row's forecast and fold from arrays in the study's order. Each fold's forecasts are
  * moved to average `ate`, since a fold that is high makes the fits that saw it forecast high. */

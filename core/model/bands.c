@@ -72,7 +72,7 @@ enum dl_status dl_bands_predict(float *bounds, const struct dl_bands *bands,
     }
     struct dl_arena arena = {0};
     struct dl_frame frame = dl_frame_of_rows(&arena, features, rows, schema->feature_count,
-                                             bands->features, bands->width);
+                                             bands->features, bands->width, NULL);
     double *slopes = dl_arena_array(&arena, bands->reference.count * DL_GLM_BLOCK, sizeof *slopes);
     bool failed = arena.failed;
     double most = schema->outcome.kind == DL_FIELD_BINARY ? 1 : 1e30;

@@ -90,8 +90,8 @@ static void assess_balance(struct balance *balances, const struct dl_scores *sco
 
 enum dl_status dl_keep_diagnostics(struct dl_tensors *tensors, struct dl_arena *arena,
                                    const struct dl_fit *fit, const struct dl_study *study,
-                                   const atomic_bool *stop, struct dl_error *error) {
-    (void)stop;
+                                   const struct dl_host *host, struct dl_error *error) {
+    (void)host;
     size_t width = study->schema.feature_count;
     struct health health = {0};
     struct balance *balances = dl_arena_array(arena, width, sizeof *balances);

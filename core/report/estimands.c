@@ -6,16 +6,28 @@
 #include <math.h>
 #include <stdio.h>
 
+struct averaging {
+    const struct dl_scores *scores;
+    struct dl_means means[DL_ESTIMAND_COUNT];
+};
+
+static enum dl_status average(size_t estimand, void *payload, struct dl_error *error) {
+    (void)error;
+    struct averaging *averaging = payload;
+    struct dl_members all = {NULL, averaging->scores->count};
+    averaging->means[estimand] = dl_means_of(averaging->scores, all, (enum dl_estimand)estimand);
+    return DL_OK;
+}
+
 enum dl_status dl_keep_estimands(struct dl_tensors *tensors, struct dl_arena *arena,
                                  const struct dl_fit *fit, const struct dl_study *study,
-                                 const atomic_bool *stop, struct dl_error *error) {
-    (void)arena, (void)study, (void)stop;
-    struct dl_means means[DL_ESTIMAND_COUNT];
-    for (enum dl_estimand estimand = 0; estimand < DL_ESTIMAND_COUNT; estimand++) {
-        means[estimand] =
-            dl_means_of(&fit->scores, (struct dl_members){NULL, fit->scores.count}, estimand);
-    }
-    return DL_PUT_STRUCTS(tensors, DL_MEANS_TENSOR, means, DL_ESTIMAND_COUNT, error);
+                                 const struct dl_host *host, struct dl_error *error) {
+    (void)arena, (void)study;
+    struct averaging averaging = {.scores = &fit->scores};
+    bool failed =
+        dl_parallel_for(host->cores, DL_ESTIMAND_COUNT, average, &averaging, error) ||
+        DL_PUT_STRUCTS(tensors, DL_MEANS_TENSOR, averaging.means, DL_ESTIMAND_COUNT, error);
+    return failed ? error->status : DL_OK;
 }
 
 /* Of f(treated mean) - f(untreated mean), from f's values and its slopes in encoded units. */

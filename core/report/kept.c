@@ -7,7 +7,7 @@ static dl_keeper *const keepers[] = {dl_keep_reference, dl_keep_estimands, dl_ke
 struct keeping {
     const struct dl_fit *fit;
     const struct dl_study *study;
-    const atomic_bool *stop;
+    const struct dl_host *host;
     struct dl_tensors kept[DL_COUNT(keepers)];
 };
 
@@ -15,7 +15,7 @@ static enum dl_status run_keeper(size_t index, void *payload, struct dl_error *e
     struct keeping *keeping = payload;
     struct dl_arena arena = {0};
     enum dl_status status = keepers[index](&keeping->kept[index], &arena, keeping->fit,
-                                           keeping->study, keeping->stop, error);
+                                           keeping->study, keeping->host, error);
     dl_arena_release(&arena);
     return status;
 }
@@ -25,7 +25,7 @@ enum dl_status dl_reports_keep(struct dl_fit *fit, const struct dl_study *study,
     if (fit->scores.count == 0) {
         return DL_OK;
     }
-    struct keeping keeping = {.fit = fit, .study = study, .stop = host->stop};
+    struct keeping keeping = {.fit = fit, .study = study, .host = host};
     enum dl_status status =
         dl_parallel_for(host->cores, DL_COUNT(keepers), run_keeper, &keeping, error);
     for (size_t i = 0; i < DL_COUNT(keepers); i++) {

@@ -23,7 +23,7 @@ enum dl_status dl_reports_keep(struct dl_fit *fit, const struct dl_study *study,
 /* Each fills tensors of its own. `arena` is scratch that the caller releases. */
 typedef enum dl_status dl_keeper(struct dl_tensors *tensors, struct dl_arena *arena,
                                  const struct dl_fit *fit, const struct dl_study *study,
-                                 const atomic_bool *stop, struct dl_error *error);
+                                 const struct dl_host *host, struct dl_error *error);
 
 dl_keeper dl_keep_reference, dl_keep_sensitivity, dl_keep_estimands, dl_keep_diagnostics;
 

@@ -267,11 +267,11 @@ static enum dl_status export_importance(struct dl_tensors *tensors,
 
 enum dl_status dl_keep_reference(struct dl_tensors *tensors, struct dl_arena *arena,
                                  const struct dl_fit *fit, const struct dl_study *study,
-                                 const atomic_bool *stop, struct dl_error *error) {
+                                 const struct dl_host *host, struct dl_error *error) {
     struct reference reference = {
         .fit = fit,
         .study = study,
-        .sample = {.stop = stop, .excess_variance = study->excess_variance}};
+        .sample = {.stop = host->stop, .excess_variance = study->excess_variance}};
     if (choose_rows(&reference, arena, error) || predict_served(&reference, arena, error) ||
         choose_inputs(&reference, arena, error)) {
         return error->status;

@@ -82,7 +82,7 @@ static enum dl_status measure_gains(struct benchmark *benchmarks, struct dl_aren
 
 enum dl_status dl_keep_sensitivity(struct dl_tensors *tensors, struct dl_arena *arena,
                                    const struct dl_fit *fit, const struct dl_study *study,
-                                   const atomic_bool *stop, struct dl_error *error) {
+                                   const struct dl_host *host, struct dl_error *error) {
     const struct dl_schema *schema = &study->schema;
     size_t rows = dl_min(study->rows, MOST_ROWS);
     struct scales scales = scales_of(&fit->scores, study);
@@ -90,8 +90,7 @@ enum dl_status dl_keep_sensitivity(struct dl_tensors *tensors, struct dl_arena *
     struct dl_inputs inputs;
     bool failed =
         dl_inputs_create(&inputs, arena, study, rows, (struct dl_span){0, 0},
-                         dl_min(MOST_INPUTS, rows / ROWS_PER_TERM), &(struct dl_host){.stop = stop},
-                         error) ||
+                         dl_min(MOST_INPUTS, rows / ROWS_PER_TERM), host, error) ||
         measure_gains(benchmarks, arena, &inputs, DL_OUTCOME, schema, error) ||
         measure_gains(benchmarks, arena, &inputs, DL_TREATMENT, schema, error) ||
         DL_PUT_STRUCTS(tensors, SCALES_TENSOR, &scales, 1, error) ||

@@ -7,7 +7,8 @@ struct dl_distinct dl_column_distinct(const struct dl_column *column, size_t row
     struct dl_distinct distinct = {{NAN, NAN}, 0};
     for (size_t row = 0; row < rows && distinct.count < 3; row++) {
         double value = column->values[row];
-        if (!isnan(value) && value != distinct.values[0] && value != distinct.values[1]) {
+        /* One branch, because which of the two a row holds cannot be foreseen. */
+        if (isnan(value) + (value == distinct.values[0]) + (value == distinct.values[1]) == 0) {
             if (distinct.count < 2) {
                 distinct.values[distinct.count] = value;
             }
@@ -108,9 +109,8 @@ enum dl_status dl_column_to_binary(struct dl_column *column, size_t rows,
         *label = label_of(column, chosen);
     }
     for (size_t row = 0; row < rows; row++) {
-        if (!isnan(column->values[row])) {
-            column->values[row] = column->values[row] == chosen;
-        }
+        double is_chosen = column->values[row] == chosen;
+        column->values[row] = isnan(column->values[row]) ? NAN : is_chosen;
     }
     return DL_OK;
 }

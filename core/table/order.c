@@ -109,6 +109,7 @@ enum dl_status dl_order_rows(uint32_t *rows, size_t count, const struct dl_table
         arena.failed ? dl_fail_memory(error)
                      : dl_parallel_blocks(cores, count, BLOCK_ROWS, classify, &ordering, error);
     if (status == DL_OK) {
+        dl_parallel_claim(cores, ordering.items, count * sizeof(struct item));
         deal(&ordering);
         status = dl_parallel_for(cores, ordering.buckets, sort_bucket, &ordering, error);
     }

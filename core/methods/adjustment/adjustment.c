@@ -22,7 +22,7 @@ static enum dl_status run_stages(struct adjustment *adjustment, size_t folds,
     if (first_stage_fit(first, &adjustment->arena, folds, is_thorough, study, run, error) ||
         DL_PUT_STRUCTS(&fit->tensors, DL_LEARNERS_TENSOR, first->results,
                        (size_t)DL_TARGET_COUNT * DL_LEARNER_COUNT, error) ||
-        dl_scores_create(&fit->scores, &first->nuisances, study, error) ||
+        dl_scores_create(&fit->scores, &first->nuisances, study, run->host->cores, error) ||
         adjustment_export(&fit->tensors, first, study, run, error)) {
         return error->status;
     }

@@ -87,7 +87,8 @@ static enum dl_status rescore(struct adjustment *adjustment, struct residuals re
         treated[row] = untreated[row] + effect;
     }
     dl_scores_release(&fit->scores);
-    if (dl_scores_create(&fit->scores, &nuisances, study, error) != DL_OK) {
+    if (dl_scores_create(&fit->scores, &nuisances, study, adjustment->run->host->cores, error) !=
+        DL_OK) {
         return error->status;
     }
     struct dl_means means =

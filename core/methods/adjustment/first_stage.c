@@ -50,6 +50,28 @@ static enum dl_status choose_learners(struct dl_crossfit *race, bool is_thorough
     return status;
 }
 
+struct blending {
+    struct findings *findings;
+    const struct dl_crossfit *race;
+};
+
+static enum dl_status blend_learners(size_t target, void *payload, struct dl_error *error) {
+    (void)error;
+    const struct blending *blending = payload;
+    struct findings *findings = blending->findings;
+    const struct dl_held_out *held_out = &blending->race->held_out[target];
+    const struct dl_sample *sample = &blending->race->samples[target];
+    struct dl_stack *stack = &findings->stacks[target];
+    size_t rows = sample->frame.rows;
+    dl_stack_weigh(stack, held_out, sample);
+    describe_learners(findings->results[target], stack, held_out, sample);
+    float *blends = findings->blends + (target == DL_OUTCOME ? 0 : 2 * rows);
+    for (size_t arm = 0; arm < (target == DL_OUTCOME ? 2U : 1U); arm++) {
+        dl_stack_blend(blends + arm * rows, stack, held_out, arm, rows);
+    }
+    return DL_OK;
+}
+
 static enum dl_status crossfit(struct findings *findings, const struct first_stage *stage,
                                bool is_thorough, const struct dl_study *study, struct dl_run *run,
                                struct dl_error *error) {
@@ -62,16 +84,8 @@ static enum dl_status crossfit(struct findings *findings, const struct first_sta
     struct dl_arena scratch = {0};
     bool failed = choose_learners(&race, is_thorough, study, run, error) ||
                   dl_crossfit_run(&race, &scratch, run, error);
-    float *blend = findings->blends;
-    for (enum dl_target target = 0; !failed && target < DL_TARGET_COUNT; target++) {
-        struct dl_stack *stack = &findings->stacks[target];
-        const struct dl_held_out *held_out = &race.held_out[target];
-        dl_stack_weigh(stack, held_out, &race.samples[target]);
-        describe_learners(findings->results[target], stack, held_out, &race.samples[target]);
-        for (size_t arm = 0; arm < (target == DL_OUTCOME ? 2U : 1U); arm++, blend += study->rows) {
-            dl_stack_blend(blend, stack, held_out, arm, study->rows);
-        }
-    }
+    failed = failed || dl_parallel_for(run->host->cores, DL_TARGET_COUNT, blend_learners,
+                                       &(struct blending){findings, &race}, error);
     dl_arena_release(&scratch);
     return failed ? error->status : DL_OK;
 }

@@ -98,7 +98,7 @@ enum dl_status adjustment_predict_errors(float *outcomes, float *errors, const v
     const struct predictor *model = predictor;
     struct dl_arena arena = {0};
     struct dl_frame frame = dl_frame_of_rows(&arena, features, rows, model->schema->feature_count,
-                                             model->features, model->width);
+                                             model->features, model->width, NULL);
     enum dl_status status = predict(outcomes, errors, &arena, model, &frame, error);
     dl_arena_release(&arena);
     return status;

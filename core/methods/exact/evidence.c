@@ -222,7 +222,7 @@ enum dl_status exact_evidence_create(struct exact_evidence *evidence, struct dl_
     if (!arena->failed) {
         evidence->rows =
             exact_rows_of(arena, &evidence->outline, study->features, schema->feature_count,
-                          treatment->frame.columns, study->rows);
+                          treatment->frame.columns, study->rows, evidence->cores);
     }
     if (arena->failed) {
         return dl_fail_memory(error);

@@ -4,17 +4,39 @@
 
 #include <stdio.h>
 
+struct sorting {
+    const struct exact_rows *rows;
+    const struct exact_grid *grid;
+    const float *features;
+    size_t stride;
+};
+
+static enum dl_status bin_part(struct dl_span part, void *payload, struct dl_error *error) {
+    (void)error;
+    const struct sorting *sorting = payload;
+    for (size_t b = 0; b < EXACT_BLOCKS; b++) {
+        const struct exact_block *block = &sorting->grid->blocks[b];
+        for (size_t j = 0; j < block->column_count; j++) {
+            exact_bin_rows((uint8_t *)sorting->rows->bins[b][j] + part.first, &block->binnings[j],
+                           sorting->features + part.first * sorting->stride, sorting->stride,
+                           part.count);
+        }
+    }
+    return DL_OK;
+}
+
 struct exact_rows exact_rows_of(struct dl_arena *arena, const struct exact_grid *grid,
                                 const float *features, size_t stride, const float *const *columns,
-                                size_t count) {
+                                size_t count, struct dl_cores *cores) {
     struct exact_rows rows = {.count = count};
     for (size_t b = 0; b < EXACT_BLOCKS; b++) {
         for (size_t j = 0; j < grid->blocks[b].column_count; j++) {
-            uint8_t *bins = dl_arena_array(arena, count, sizeof *bins);
-            exact_bin_rows(bins, &grid->blocks[b].binnings[j], features, stride, bins ? count : 0);
-            rows.bins[b][j] = bins;
+            rows.bins[b][j] = dl_arena_array(arena, count, sizeof(uint8_t));
         }
     }
+    struct dl_error never;
+    dl_parallel_blocks(cores, arena->failed ? 0 : count, DL_PART_ROWS, bin_part,
+                       &(struct sorting){&rows, grid, features, stride}, &never);
     for (size_t t = 0; t < grid->tilt_count && !arena->failed; t++) {
         rows.tilts[t] = columns[grid->tilt_features[t]];
     }

@@ -62,7 +62,7 @@ static inline const float *exact_driver_of(const struct exact_rows *rows, size_t
  * same features by column. It sets neither the index nor the arm. */
 struct exact_rows exact_rows_of(struct dl_arena *arena, const struct exact_grid *grid,
                                 const float *features, size_t stride, const float *const *columns,
-                                size_t count);
+                                size_t count, struct dl_cores *cores);
 
 /* Fills expected[block->cells] with the mean of by_bin[] over the bins of column `j`. */
 void exact_expect_by_cell(float *expected, const struct exact_block *block, size_t j,

@@ -30,9 +30,9 @@ static enum dl_status predict(float *outcomes, struct dl_arena *arena,
                               const struct exact_predictor *model, const float *features,
                               size_t count, struct dl_error *error) {
     struct dl_frame columns =
-        dl_frame_of_rows(arena, features, count, model->width, NULL, model->width);
+        dl_frame_of_rows(arena, features, count, model->width, NULL, model->width, NULL);
     struct exact_rows rows =
-        exact_rows_of(arena, &model->grid, features, model->width, columns.columns, count);
+        exact_rows_of(arena, &model->grid, features, model->width, columns.columns, count, NULL);
     float *means = dl_arena_array(arena, count, sizeof *means);
     struct exact_inference inference;
     if (exact_infer_all(&inference, arena, &model->grid, &rows, &columns, NULL, error) != DL_OK) {

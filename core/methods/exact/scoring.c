@@ -125,7 +125,7 @@ static enum dl_status score(struct dl_fit *fit, struct scoring *scoring, struct 
     struct dl_nuisances nuisances = {
         rows, {scoring->outcomes[0], scoring->outcomes[1]}, propensity};
     struct dl_scores *scores = &fit->scores;
-    if (dl_scores_create(scores, &nuisances, &smooth, error) != DL_OK) {
+    if (dl_scores_create(scores, &nuisances, &smooth, run->host->cores, error) != DL_OK) {
         return error->status;
     }
     scores->terms.is_latent = true;

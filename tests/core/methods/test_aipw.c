@@ -36,7 +36,7 @@ static struct world *draw_world(struct dl_arena *arena) {
 static struct dl_estimate effect_on(enum dl_estimand estimand, const struct dl_nuisances *nuisances,
                                     const struct world *world) {
     struct dl_scores scores;
-    expect_ok(dl_scores_create(&scores, nuisances, &world->study, &last_error));
+    expect_ok(dl_scores_create(&scores, nuisances, &world->study, NULL, &last_error));
     struct dl_means means = dl_means_of(&scores, (struct dl_members){NULL, ROWS}, estimand);
     dl_scores_release(&scores);
     return dl_means_effect(&means);
@@ -75,7 +75,7 @@ START_TEST(levers_that_pick_a_group_give_that_groups_effect) {
     struct world *world = draw_world(&arena);
     struct dl_nuisances right = {ROWS, {world->outcomes[0], world->outcomes[1]}, world->propensity};
     struct dl_scores scores;
-    expect_ok(dl_scores_create(&scores, &right, &world->study, &last_error));
+    expect_ok(dl_scores_create(&scores, &right, &world->study, NULL, &last_error));
     uint32_t *odd = dl_arena_array(&arena, ROWS / 2, sizeof *odd);
     float *levers = dl_arena_array(&arena, ROWS, sizeof *levers);
     float *values = dl_arena_array(&arena, ROWS, sizeof *values);
@@ -100,7 +100,7 @@ START_TEST(anchored_scores_have_the_anchors_means_and_errors) {
     struct world *world = draw_world(&arena);
     struct dl_nuisances right = {ROWS, {world->outcomes[0], world->outcomes[1]}, world->propensity};
     struct dl_scores scores;
-    expect_ok(dl_scores_create(&scores, &right, &world->study, &last_error));
+    expect_ok(dl_scores_create(&scores, &right, &world->study, NULL, &last_error));
     struct dl_anchor anchor = {
         {1.25, 2.5},
         {dl_arena_array(&arena, ROWS, sizeof(float)), dl_arena_array(&arena, ROWS, sizeof(float))},
