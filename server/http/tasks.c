@@ -6,9 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+struct sleeper {
+    pthread_cond_t woken;
+    struct sleeper *next;
+};
+
 struct task_pool {
     pthread_mutex_t lock; /* guards all but the threads */
-    pthread_cond_t changed;
+    /* The latest first, so that light traffic keeps to a few threads, with their warm memory. */
+    struct sleeper *sleepers;
     bool stopping;
     uint64_t news;
     struct task *first;
@@ -19,11 +25,38 @@ struct task_pool {
     pthread_t threads[];
 };
 
+static bool wake_one(struct task_pool *pool) {
+    struct sleeper *sleeper = pool->sleepers;
+    if (sleeper) {
+        pool->sleepers = sleeper->next;
+        pthread_cond_signal(&sleeper->woken);
+    }
+    return sleeper;
+}
+
+static void wake_all(struct task_pool *pool) {
+    while (wake_one(pool)) {
+    }
+}
+
+static void sleep_until_needed(struct task_pool *pool) {
+    struct sleeper self = {PTHREAD_COND_INITIALIZER, pool->sleepers};
+    pool->sleepers = &self;
+    wait_until(&self.woken, &pool->lock, pool->next_deadline);
+    for (struct sleeper **link = &pool->sleepers; *link; link = &(*link)->next) {
+        if (*link == &self) {
+            *link = self.next;
+            break;
+        }
+    }
+    pthread_cond_destroy(&self.woken);
+}
+
 static void enqueue(struct task_pool *pool, struct task *task) {
     task->next = NULL;
     *(pool->first ? &pool->last->next : &pool->first) = task;
     pool->last = task;
-    pthread_cond_signal(&pool->changed);
+    wake_one(pool);
 }
 
 /* Queues the parked tasks that are due by `now`, or whose topic is `topic`. */
@@ -58,7 +91,7 @@ static void *serve(void *argument) {
             task->run(task);
             pthread_mutex_lock(&pool->lock);
         } else {
-            wait_until(&pool->changed, &pool->lock, pool->next_deadline);
+            sleep_until_needed(pool);
         }
     }
     pthread_mutex_unlock(&pool->lock);
@@ -70,7 +103,6 @@ struct task_pool *task_pool_create(size_t threads) {
     if (!pool) {
         return NULL;
     }
-    pthread_cond_init(&pool->changed, NULL);
     pthread_mutex_init(&pool->lock, NULL);
     pool->next_deadline = INFINITY;
     for (; pool->thread_count < threads; pool->thread_count++) {
@@ -98,7 +130,7 @@ void task_park(struct task_pool *pool, struct task *task) {
         if (task->deadline < pool->next_deadline) {
             /* Every idle thread must learn the deadline, since any of them may soon be busy. */
             pool->next_deadline = task->deadline;
-            pthread_cond_broadcast(&pool->changed);
+            wake_all(pool);
         }
     }
     pthread_mutex_unlock(&pool->lock);
@@ -117,12 +149,11 @@ void task_pool_destroy(struct task_pool *pool) {
     }
     pthread_mutex_lock(&pool->lock);
     pool->stopping = true;
-    pthread_cond_broadcast(&pool->changed);
+    wake_all(pool);
     pthread_mutex_unlock(&pool->lock);
     for (size_t i = 0; i < pool->thread_count; i++) {
         pthread_join(pool->threads[i], NULL);
     }
-    pthread_cond_destroy(&pool->changed);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
 }
