@@ -5,7 +5,8 @@ set -euo pipefail
 
 # The rest train nets, which takes QEMU many minutes.
 run_suites() {
-    for suite in base kernels statistics cells reading study gradients glm learners exact final_stages; do
+    for suite in base parallel kernels statistics cells reading study sampling gradients glm learners \
+        forest aipw exact final_stages; do
         CK_RUN_SUITE=$suite "$@"
     done
 }

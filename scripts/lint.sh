@@ -35,4 +35,5 @@ $tools/tsc --project tests/console
 echo "black, flake8 and mypy"
 "$python" -m black --quiet --check --diff tests
 "$python" -m flake8 tests
-"$python" -m mypy tests/harness tests/accuracy tests/bench tests/fuzz tests/stress tests/reproduce
+"$python" -m mypy tests/harness tests/accuracy tests/bench tests/fuzz tests/stress tests/reproduce \
+    tests/cluster/relay.py tests/deploy/control_plane.py

@@ -25,8 +25,7 @@ static const char *take_name(struct dl_text *list, struct dl_arena *arena,
         has_any = true;
     }
     const char *name = dl_arena_text(arena, dl_text_trim((struct dl_text){list->bytes, taken}));
-    taken = dl_min(taken + 1, list->size);
-    *list = (struct dl_text){list->bytes + taken, list->size - taken};
+    dl_text_take(list, taken + 1);
     return name;
 }
 

@@ -102,8 +102,8 @@ static void write_name(struct dl_sheet *sheet, const struct dl_column *column,
                  dl_value_text_of(column->type, &column->levels, group->low).text,
                  dl_value_text_of(column->type, &column->levels, group->high).text);
     } else if (!isnan(group->low)) {
-        snprintf(name, sizeof name, "%s",
-                 dl_value_text_of(column->type, &column->levels, group->low).text);
+        dl_text_copy(name, sizeof name,
+                     dl_text_of(dl_value_text_of(column->type, &column->levels, group->low).text));
     }
     dl_sheet_text(sheet, name);
     dl_sheet_number(sheet, column->type == DL_TYPE_NUMBER ? group->low : NAN);

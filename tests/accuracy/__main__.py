@@ -25,6 +25,8 @@ STUDIES: tuple[Callable[[Server], Iterator[studies.Line]], ...] = (
 
 def main() -> int:
     by_name = {study.__name__: study for study in STUDIES}
+    if not set(sys.argv[1:]) <= set(by_name):
+        sys.exit(f"The studies are: {' '.join(by_name)}")
     missed = 0
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
         for name in sys.argv[1:] or by_name:

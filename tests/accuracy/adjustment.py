@@ -19,13 +19,13 @@ def methods_of(server: Server) -> list[str]:
 def judge(server: Server, scenario: str, seed: int) -> Figures:
     table = simulate(scenario, SMALL, seed)
     truth = np.array([float(row["true_cate"]) for row in read_csv(table)])
-    dataset = server.upload(table)["id"]
-    body = {"dataset_id": dataset, **roles_of(table), "methods": methods_of(server)}
+    dataset = server.upload(table)
+    comparison = server.compare(dataset, **roles_of(table), methods=methods_of(server))
     figures = {}
-    for row in server.call("POST", "/v1/comparisons", body).expect(202).json["data"]:
-        model = server.model_of(server.get("/v1/jobs/" + row["job_id"]))
+    for job in server.jobs_of(comparison):
+        model = server.model_of(job)
         ate = server.get(model + "/ate")
-        rows = read_csv(server.call("GET", model + "/cate?format=csv").body)
+        rows = read_csv(server.cate_csv(model))
         cate, low, high = (
             np.array([float(r[k]) for r in rows]) for k in ("cate", "ci_low", "ci_high")
         )
@@ -37,8 +37,8 @@ def judge(server: Server, scenario: str, seed: int) -> Figures:
             "variation found": server.get(model + "/rate")["data"][0]["p_value"] < 0.05,
             "sqrt-PEHE": np.sqrt(np.mean((cate - truth) ** 2)),
         }
-        figures.update({f"{row['method']} {name}": float(value) for name, value in own.items()})
-    server.call("DELETE", f"/v1/datasets/{dataset}?cascade=true").expect(204)
+        figures.update({f"{job['method']} {name}": float(value) for name, value in own.items()})
+    server.call("DELETE", f"/v1/datasets/{dataset['id']}?cascade=true").expect(204)
     return figures
 
 

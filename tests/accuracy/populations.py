@@ -8,6 +8,7 @@ from typing import Any, Callable
 
 import numpy as np
 
+from tests.accuracy.kinds import logistic
 from tests.harness.server import Json, roles_of
 
 Columns = dict[str, Any]
@@ -17,10 +18,6 @@ CLUSTER_ROWS = 25
 WITHIN_CLUSTER = 0.3  # the correlation of every random draw between two rows of a cluster
 Q_LOADINGS = (1.2, 1.0, -0.8, 0.9)
 M_LOADINGS = ((1.5, 1.2), (1.0, 1.4), (1.3, 0.9))
-
-
-def logistic(x: Any) -> Any:
-    return 1 / (1 + np.exp(-x))
 
 
 def flip(normal: Normal, chance: Any) -> Any:

@@ -69,7 +69,7 @@ def holds(figure: Json, truth: float, name: str = "") -> float:
 
 def row_coverage(server: Server, model: str, effects: Any) -> tuple[float, float]:
     """The share of rows whose interval holds their effect, and the intervals' mean width."""
-    rows = read_csv(server.call("GET", model + "/cate?format=csv").expect(200).body)
+    rows = read_csv(server.cate_csv(model))
     low, high = (np.array([float(row[end]) for row in rows]) for end in ("ci_low", "ci_high"))
     return mean((low <= effects) & (effects <= high)), mean(high - low)
 

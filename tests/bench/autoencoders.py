@@ -1,21 +1,15 @@
-"""`cevae` and `tedvae` beside Pyro's CEVAE and the truth.
-
-Usage: PEERS=PREFIX python -m tests.bench.autoencoders [accuracy] [coverage] [speed]
-"""
+"""`cevae` and `tedvae` beside Pyro's CEVAE and the truth."""
 
 import json
 import math
-import os
 import statistics
-import sys
-import tempfile
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any
 
 from tests.accuracy import real
 from tests.accuracy.studies import trials
 from tests.bench.adjustment import Table, agrees, describe, simulated, studies
-from tests.bench.common import ALL_CORES, ROUNDS, report, run_peer, seconds
+from tests.bench.common import ROUNDS, on_cores, report, run_peer, seconds
 from tests.harness.server import Json, Server
 
 METHODS = ("cevae", "tedvae")
@@ -91,8 +85,7 @@ def coverage(folder: Path) -> None:
 def speed(folder: Path) -> None:
     """From the table to each row's effect, on one core. Pyro gives no interval, so we fit none."""
     table = simulated("measured", 4000, 1)
-    os.sched_setaffinity(0, {min(ALL_CORES)})
-    with Server(folder) as server:
+    with on_cores(1), Server(folder) as server:
         for name, sizes in SIZES.items():
             peer = pyro(folder, table, **sizes, draws=CEVAE_DRAWS)
             for method in METHODS:
@@ -104,17 +97,8 @@ def speed(folder: Path) -> None:
                 report(
                     f"{method}, {name}", took, f"Pyro {peer['version']}", peer["seconds"], "s", 5
                 )
-    os.sched_setaffinity(0, ALL_CORES)
 
 
-PARTS = {part.__name__: part for part in (accuracy, coverage, speed)}
-
-
-def run(folder: Path, parts: Sequence[str] = ()) -> None:
-    for name in parts or PARTS:
-        PARTS[name](folder / name)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        run(Path(scratch), sys.argv[1:])
+def run(folder: Path) -> None:
+    for part in (accuracy, coverage, speed):
+        part(folder / part.__name__)

@@ -1,16 +1,27 @@
 """What the benchmarks share."""
 
+import contextlib
 import json
 import os
 import subprocess
 import time
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 from tests.harness.server import ROOT, simulate
 
 ROUNDS = 3
 ALL_CORES = os.sched_getaffinity(0)
+
+
+@contextlib.contextmanager
+def on_cores(count: int) -> Iterator[None]:
+    """Holds this process, and those that it starts, to so many cores."""
+    os.sched_setaffinity(0, sorted(ALL_CORES)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, ALL_CORES)
 
 
 def seconds(work: Callable[[], object]) -> float:

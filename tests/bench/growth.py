@@ -1,10 +1,9 @@
 """How a job's time and memory follow its rows and its cores."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench.common import ALL_CORES, ROUNDS, report, run_peer, seconds, write_table
+from tests.bench.common import ALL_CORES, ROUNDS, on_cores, report, run_peer, seconds, write_table
 from tests.harness.server import Json, Server, roles_of, simulate
 
 
@@ -50,10 +49,9 @@ def cores(folder: Path) -> None:
     for name in ("both", "measured"):
         table, costs = simulate(name, 1_000_000), []
         for count in (1, 2):
-            os.sched_setaffinity(0, sorted(ALL_CORES)[:count])
-            rounds = (cost_of(folder / f"{name}{count}-{n}", table) for n in range(ROUNDS))
-            costs.append(min(rounds, key=lambda cost: cost.job))
-        os.sched_setaffinity(0, ALL_CORES)
+            with on_cores(count):
+                rounds = (cost_of(folder / f"{name}{count}-{n}", table) for n in range(ROUNDS))
+                costs.append(min(rounds, key=lambda cost: cost.job))
         if costs[0].checkpoint != costs[1].checkpoint:
             raise AssertionError("the number of cores changed the checkpoint")
         report(

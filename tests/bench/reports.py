@@ -38,6 +38,8 @@ def reports(folder: Path) -> None:
             while not all(client.done() for client in busy):
                 waits.append(seconds(lambda: server.get("/v1/models/m/ate")))
                 time.sleep(0.005)
+            for client in busy:
+                client.result()
         p99 = 1e3 * statistics.quantiles(waits, n=100)[-1]
         print(f"/ate beside four policies: p99 {p99:.1f} ms, worst {1e3 * max(waits):.1f} ms")
 

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Iterator, Optional
 
 from tests.bench.common import ALL_CORES, ROUNDS, report
-from tests.harness.postgres import free_port
-from tests.harness.server import ROOT, Json, Server, roles_of, simulate, until
+from tests.harness.server import ROOT, Json, Server, free_port, roles_of, simulate, until
 
 ROW = {"q1": 1.2, "q2": 0.4, "q3": -0.6, "q4": 0.9, "m1": 1.5, "m2": 1.1, "m3": 0.8}
 SECONDS = 2

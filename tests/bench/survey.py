@@ -19,9 +19,7 @@ USUAL_PATIENCE = 10
 def time_job(server: Server, dataset: Json, method: str, **settings: Any) -> str:
     start = time.perf_counter()
     deadline = start + PATIENCE.get(method, USUAL_PATIENCE)
-    reply = server.call(
-        "POST", "/v1/jobs", {"dataset_id": dataset["id"], "method": method, **settings}
-    )
+    reply = server.post_job(dataset, method=method, **settings)
     if reply.status != 202:
         return str(reply.json["code"])
     job = reply.json
@@ -53,9 +51,10 @@ def shapes(folder: Path) -> None:
 
 def requests_of(server: Server, table: bytes, roles: Json) -> Iterator[tuple[str, str, str, Any]]:
     """A label, a method, a path and a body for every route that can be called again and again."""
-    question = {"dataset_id": server.upload(table)["id"], **roles}
-    comparison = server.call("POST", "/v1/comparisons", {**question, "methods": ["auto"]}).json
-    (row,) = server.get(f"/v1/comparisons/{comparison['id']}?wait=50")["data"]
+    dataset = server.upload(table)
+    question = {"dataset_id": dataset["id"], **roles}
+    comparison = server.finish(server.compare(dataset, **roles, methods=["auto"]))
+    (row,) = comparison["data"]
     ids = {"datasets": question["dataset_id"], "jobs": row["job_id"], "models": row["model_id"]}
     ids.update(comparisons=comparison["id"], simulations="both", console="main.js")
     for method, template, operation in contract.operations():

@@ -13,9 +13,8 @@ def tables(folder: Path) -> None:
     with Server(folder) as server:
         upload = min(seconds(lambda: server.upload(table)) for _ in range(ROUNDS))
         model = server.train(table, method="dlrce", options=dict(epochs=1, replicates=0))
-        address = model + "/cate?format=csv"
-        download = min(seconds(lambda: server.call("GET", address)) for _ in range(ROUNDS))
-        (folder / "cate.csv").write_bytes(server.call("GET", address).body)
+        download = min(seconds(lambda: server.cate_csv(model)) for _ in range(ROUNDS))
+        (folder / "cate.csv").write_bytes(server.cate_csv(model))
     peer = run_peer("pandas_peer.py", path, folder / "cate.csv")
     name = f"pandas {peer['version']} "
     report("upload 1,000,000 rows, durably", upload, name + "read_csv", peer["read"], "s", 1)

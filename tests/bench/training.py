@@ -1,9 +1,8 @@
 """The neural method's step, and the default job."""
 
-import os
 from pathlib import Path
 
-from tests.bench.common import ALL_CORES, ROUNDS, report, run_peer, seconds, write_table
+from tests.bench.common import ALL_CORES, ROUNDS, on_cores, report, run_peer, seconds, write_table
 from tests.harness.server import Server, roles_of
 
 
@@ -11,8 +10,7 @@ def step(folder: Path) -> None:
     """A step's time is the difference between a long job and a short one, snapshots included."""
     rows = 10_240
     table, path = write_table(folder, rows)
-    os.sched_setaffinity(0, {min(ALL_CORES)})
-    with Server(folder) as server:
+    with on_cores(1), Server(folder) as server:
         dataset = server.upload(table)
         for width, batch_size, extra_epochs, target in ((32, 256, 250, 10), (100, 512, 50, 4)):
 
@@ -28,7 +26,6 @@ def step(folder: Path) -> None:
             work = f"dlrce step, 2 x {width}, batch {batch_size}"
             name = f"PyTorch {peer['version']} {mode}"
             report(work, ours, name, peer["milliseconds"][mode], "ms", target)
-    os.sched_setaffinity(0, ALL_CORES)
 
 
 def job(folder: Path) -> None:

@@ -51,7 +51,7 @@ def test_an_example_prints_the_apis_figures_and_warnings(server, language, model
         figures = [float(word) for word in line.partition(group["group"])[2].split()]
         assert figures == [round(group[name], 2) for name in ("estimate", "ci_low", "ci_high")]
 
-    rows = read_csv(server.call("GET", address + "/cate?format=csv").expect(200).body)
+    rows = read_csv(server.cate_csv(address))
     gaining = sum(float(row["ci_low"]) > 0 for row in rows)
     assert lines[-1] == f"{gaining} of {ate['rows_used']} rows clearly gain"
 

@@ -25,10 +25,6 @@ def until_busy(worker: Server, jobs: int = 1) -> None:
     until(lambda: worker.metrics()["workers_busy"] == jobs)
 
 
-def bits(server: Server, model: str) -> tuple[bytes, bytes]:
-    return server.checkpoint(model), server.call("GET", model + "/cate?format=csv").expect(200).body
-
-
 @contextlib.contextmanager
 def unfinished_upload(server: Server, cluster: Any) -> Iterator[http.client.HTTPConnection]:
     """Of LARGE_TABLE, but for its last newline."""

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from tests.cluster.common import LARGE_TABLE, LONG, bits, fit_steps
+from tests.cluster.common import LARGE_TABLE, LONG, fit_steps
 from tests.harness import postgres as pg
 from tests.harness.cluster import Cluster
-from tests.harness.server import BINARY, Server, clean_environment, run, until
+from tests.harness.docs import blocks_of
+from tests.harness.server import BINARY, Server, clean_environment, free_port, run, until
 from tests.http.common import QUICK, ROLES, events_of
-from tests.http.test_docs import blocks_of
 
 
 def refusal(*words, **environment):
@@ -38,13 +38,13 @@ def refusal(*words, **environment):
     ],
 )
 def test_a_bad_url_is_explained_without_its_password(postgres, url, complaint):
-    url = url.format(place=f"127.0.0.1:{postgres.port}", closed=pg.free_port())
+    url = url.format(place=f"127.0.0.1:{postgres.port}", closed=free_port())
     said = refusal("worker", "--database", url)
     assert complaint in said and "hush" not in said
 
 
 def test_the_commands_in_the_docs_start_a_replica_and_a_worker(cluster, table):
-    api, port = cluster.api(), pg.free_port()
+    api, port = cluster.api(), free_port()
     script = re.sub(r"postgresql://\S+", cluster.url, blocks_of("docs/cluster.md", "sh")[0])
     script = script.replace("--workers 0", f"--workers 0 --listen 127.0.0.1:{port}")
     with subprocess.Popen(
@@ -109,9 +109,7 @@ def fill(server, table):
     )
     server.finish(server.call("POST", model + "/refits", {"placebo": True}).expect(202).json)
     server.call("POST", "/v1/models", server.checkpoint(model)).expect(201)
-    body = {"dataset_id": dataset["id"], **ROLES, "methods": ["aipw", QUICK]}
-    for row in server.call("POST", "/v1/comparisons", body).expect(202).json["data"]:
-        server.finish({"id": row["job_id"], "status": "queued"})
+    server.finish(server.compare(dataset, **ROLES, methods=["aipw", QUICK]))
     job = server.submit(dataset, **ROLES, **LONG)
     until(lambda: len(fit_steps(server, job)) >= 4)
     return dataset, job
@@ -135,7 +133,7 @@ def test_a_copy_holds_everything_and_its_jobs_go_on(cluster, tmp_path, table):
     resumed = api.model_of(job)
     assert fit_steps(api, job).count(1) == 1 and events_of(api, job)[-1]["status"] == "succeeded"
     newest = api.model_of(api.submit(dataset, **ROLES, **LONG, name="ours"))
-    assert bits(api, resumed) == bits(api, newest) == bits(api, "/v1/models/ours")
+    assert api.bits(resumed) == api.bits(newest) == api.bits("/v1/models/ours")
 
 
 def test_a_dump_restores_everything(cluster, postgres, tmp_path, table):

@@ -10,7 +10,6 @@ from tests.cluster.common import (
     LARGE_TABLE,
     LONG,
     SHORT_LEASE,
-    bits,
     fit_steps,
     outcomes,
     unfinished_upload,
@@ -27,7 +26,7 @@ ADOPTED, COMMITTED = b"DELETE 1\0", b"COMMIT\0"
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory, table):
     with Server(tmp_path_factory.mktemp("undisturbed")) as server:
-        return bits(server, server.train(table, **LONG))
+        return server.bits(server.train(table, **LONG))
 
 
 def is_ready(server):
@@ -47,7 +46,7 @@ def test_another_worker_goes_on_from_the_last_checkpoint(
     until(lambda: len(fit_steps(api, job)) >= 4)
     getattr(first, interrupt)()
     second = cluster.worker()
-    assert bits(api, api.model_of(job)) == undisturbed
+    assert api.bits(api.model_of(job)) == undisturbed
     assert fit_steps(api, job).count(1) == 1
     assert until(lambda: outcomes(second)) == ["succeeded"]
     until(lambda: cluster.stray_blobs() == [])
@@ -62,7 +61,7 @@ def test_a_worker_that_lost_its_lease_cannot_write(cluster, table, undisturbed):
         model = api.model_of(job)
         events = events_of(api, job)
     assert until(lambda: outcomes(first)) in (["stopped"], ["claim_lost"])
-    assert (events_of(api, job), bits(api, model)) == (events, undisturbed)
+    assert (events_of(api, job), api.bits(model)) == (events, undisturbed)
     assert cluster.value("SELECT count(*) FROM models") == 1
     until(lambda: cluster.stray_blobs() == [])
 
@@ -126,7 +125,7 @@ def test_a_worker_that_is_cut_off_around_its_commit_stores_one_result(
     model = api.train(table, **QUICK)
     until(lambda: outcomes(worker))
     assert relay.sprung.is_set() and cluster.value("SELECT attempt FROM jobs") == 1
-    assert bits(api, model) == bits(api, api.train(table, **QUICK))
+    assert api.bits(model) == api.bits(api.train(table, **QUICK))
     assert cluster.value("SELECT count(*) FROM models") == 2 and cluster.stray_blobs() == []
 
 
@@ -171,7 +170,7 @@ def test_all_recovers_when_the_database_comes_back(cluster, postgres, table, und
         finally:
             postgres.start()
     until(lambda: is_ready(api) and is_ready(worker))
-    assert bits(api, api.model_of(job)) == undisturbed
+    assert api.bits(api.model_of(job)) == undisturbed
     assert cluster.value("SELECT max(attempt) FROM jobs") == 1
     api.train(table, **QUICK)
     for server in (api, worker):

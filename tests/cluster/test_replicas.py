@@ -4,15 +4,13 @@ import contextlib
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.cluster.common import ENDLESS_LEASE, bits, outcomes, until_busy
+from tests.cluster.common import ENDLESS_LEASE, outcomes, until_busy
 from tests.harness.server import Server, until
 from tests.http.common import ENDLESS, QUICK, ROLES, problem
 
 
 def compare(server, dataset, methods):
-    body = {"dataset_id": dataset["id"], **ROLES, "methods": methods}
-    rows = server.call("POST", "/v1/comparisons", body).expect(202).json["data"]
-    return [server.get(f"/v1/jobs/{row['job_id']}") for row in rows]
+    return server.jobs_of(server.compare(dataset, **ROLES, methods=methods))
 
 
 def test_every_method_gives_the_same_bits_on_both_databases(cluster, tmp_path, table):
@@ -22,7 +20,7 @@ def test_every_method_gives_the_same_bits_on_both_databases(cluster, tmp_path, t
         jobs = [compare(server, server.upload(table), None) for server in servers]
         assert len(jobs[0]) == len(alone.get("/v1/methods")["data"])
         for pair in zip(*jobs, strict=True):
-            first, second = (bits(s, s.model_of(job)) for s, job in zip(servers, pair))
+            first, second = (s.bits(s.model_of(job)) for s, job in zip(servers, pair))
             assert first == second, pair[0]["method"]
 
 
@@ -157,7 +155,8 @@ def test_claims_and_names_do_not_read_through_the_old_rows(cluster, table):
         f"INSERT INTO jobs (id, status, {columns}) SELECT 'job_' || n, CASE WHEN n > 90000"
         f" THEN 'queued' ELSE 'failed' END, {columns} FROM jobs, generate_series(1, 100000) AS n"
     )
-    columns = "created_at, checkpoint_blob, checkpoint_bytes, settings_json"
+    columns = "created_at, checkpoint_blob, checkpoint_bytes, outcome_center, outcome_scale"
+    columns += ", settings_json"
     cluster.rows(
         f"INSERT INTO models (id, name, ate_json, {columns}) SELECT 'model_' || n, 'nightly',"
         f" '{{}}', {columns} FROM models, generate_series(1, 100000) AS n; ANALYZE"

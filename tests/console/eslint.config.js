@@ -7,7 +7,7 @@ const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML", "write"];
 export default [
   js.configs.recommended,
   {
-    languageOptions: { globals: { ...globals.browser, Chart: "readonly" } },
+    languageOptions: { globals: globals.browser },
     rules: {
       eqeqeq: "error",
       "prefer-const": "error",

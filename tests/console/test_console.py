@@ -115,7 +115,7 @@ def test_from_a_file_to_the_numbers_that_the_api_gives(browser, server, tmp_path
         [[browser.find(".answer").text.split(":")[0]]], [{**answer, "estimate": answer["cate"]}]
     )
     browser.click("Download each row's effect")
-    assert browser.downloaded("-cate.csv") == server.call("GET", model + "/cate?format=csv").body
+    assert browser.downloaded("-cate.csv") == server.cate_csv(model)
 
 
 def test_the_example_runs_by_keyboard_alone_and_its_commands_run_too(browser, server):
@@ -305,9 +305,8 @@ def test_every_view_is_accessible_and_fits_the_screen(browser, server, table, wi
     views = ["", "datasets", "jobs", "models", "api?open=createJob", "nowhere"]
     views += [f"{kind}s/{model[kind + '_id']}" for kind in ("dataset", "job")]
     views += [f"models/{model['id']}", f"compare?a={model['id']}&b={model['id']}"]
-    body = {"dataset_id": model["dataset_id"], **ROLES, "methods": ["auto", "linear-dml"]}
-    comparison = server.call("POST", "/v1/comparisons", body).expect(202).json["id"]
-    server.get(f"/v1/comparisons/{comparison}?wait=50")
+    asked = server.compare({"id": model["dataset_id"]}, **ROLES, methods=["auto", "linear-dml"])
+    comparison = server.finish(asked)["id"]
     views += ["comparisons", f"comparisons/{comparison}"]
     browser.emulate(width, dark)
     for view in views:

@@ -7,8 +7,7 @@ import subprocess
 from pathlib import Path
 from typing import Any, Iterator, Optional
 
-from tests.harness.postgres import free_port
-from tests.harness.server import until
+from tests.harness.server import free_port, until
 
 
 class Kubectl:

@@ -10,9 +10,9 @@ import yaml
 
 from tests.deploy.control_plane import control_plane
 from tests.harness.cluster import Cluster
+from tests.harness.docs import block_with, blocks_of, run_script
 from tests.harness.postgres import Postgres
 from tests.harness.server import ROOT, Server, simulate
-from tests.http.test_docs import blocks_of
 
 KUBERNETES = ROOT / "deploy" / "kubernetes"
 DRY_RUN = ("--dry-run=server", "--validate=strict")
@@ -144,3 +144,13 @@ def test_compose_reads_its_file_and_its_services_train(tmp_path):
             server = Server(tmp_path / name, *flags, command=verb, **environment)
             servers[name] = cluster.enter_context(server)
         servers["api"].train(simulate("gaussian", 600))
+
+
+def test_compose_reads_the_dashboards_files_as_the_docs_give_them(tmp_path):
+    script = block_with("docker compose", "docs/dashboards.md")
+    script = script.replace("docker compose", "docker-compose").replace(
+        " up", " config --format=json"
+    )
+    services = json.loads(run_script(f"cd {ROOT}\n{script}", tmp_path))["services"]
+    tokens = {services[name]["environment"]["DLRCE_READ_TOKEN"] for name in ("dlrce", "grafana")}
+    assert len(tokens) == 1 and "prometheus" in services

@@ -33,6 +33,9 @@ FILES = [
 FORM = (
     b'--cut\r\nContent-Disposition: form-data; name="file"; filename="t"\r\n\r\n%s\r\n--cut--\r\n'
 )
+# Options that keep a checkpoint small, for whichever methods take them.
+SMALL = {**samples.METHODS["dlrce"], "folds": 2, "trees": 16}
+STAND_INS = {"simulations": "both", "console": "main.js"}
 HEADERS = [
     "Accept: text/csv",
     "Accept: text/event-stream\nLast-Event-ID: 2",
@@ -65,6 +68,11 @@ def checkpoints(server: Server) -> Iterator[bytes]:
         for outcome in ("y", "won"):
             job = {**samples.job_of(method), "outcome": outcome}
             yield server.checkpoint(server.train(table, **job))
+    for other in server.get("/v1/methods")["data"]:
+        if other["name"] not in samples.METHODS:
+            options = {o["name"]: SMALL[o["name"]] for o in other["options"] if o["name"] in SMALL}
+            job = {**samples.ROLES, "method": other["name"], "options": options}
+            yield server.checkpoint(server.train(table, **job))
     design = {"weights": "share", "cluster": "joined", "confounders": ["c1", "region"]}
     yield server.checkpoint(server.train(table, **{**samples.job_of("aipw"), **design}))
     for scenario in ("both-varied", "spend"):  # between them, these bring in every learner
@@ -73,8 +81,9 @@ def checkpoints(server: Server) -> Iterator[bytes]:
 
 
 def leave_fixture(server: Server) -> None:
-    """One dataset, job and model, for the targets that run the server."""
-    server.train(samples.mixed_table(200), **samples.job_of("auto"))
+    """One dataset, comparison, job and model, for the targets that run the server."""
+    dataset = server.upload(samples.mixed_table(200))
+    server.finish(server.compare(dataset, **samples.ROLES, methods=["auto"]))
 
 
 def jobs(server: Server) -> Iterator[bytes]:
@@ -128,8 +137,9 @@ def requests(server: Server) -> Iterator[bytes]:
         "/v1/models/{id}/predict": files + [("", b'{"dataset_id": "@dataset"}')],
     }
     for method, template, operation in contract.operations():
-        stand_in = "absent" if method == "DELETE" else "@" + template.split("/{")[0][4:-1]
-        path = template.replace("{id}", stand_in)
+        kind = template.split("/{")[0].split("/")[-1]
+        stand_in = "absent" if method == "DELETE" else STAND_INS.get(kind, "@" + kind[:-1])
+        path = re.sub("{.*}", stand_in, template)
         queries = [
             "?" + urllib.parse.urlencode({**samples.query_for(operation), parameter["name"]: value})
             for parameter in map(contract.resolve, operation.get("parameters", []))

@@ -25,6 +25,7 @@ static struct {
     const char *list;
     char id[64];
 } fixtures[] = {{"@dataset", "GET /v1/datasets", ""},
+                {"@comparison", "GET /v1/comparisons", ""},
                 {"@job", "GET /v1/jobs", ""},
                 {"@model", "GET /v1/models", ""}};
 

@@ -36,8 +36,8 @@ class Browser:
         self.driver = webdriver.Chrome(service=service, options=options)
         self.emulate()
 
-    def emulate(self, width: int = 1280, dark: bool = False, height: int = 900) -> None:
-        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+    def emulate(self, width: int = 1280, dark: bool = False) -> None:
+        size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         scheme = {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
         self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [scheme]})
@@ -45,12 +45,11 @@ class Browser:
     def run(self, script: str, *arguments: Any) -> Any:
         return self.driver.execute_script(script, *arguments)
 
-    def open(self, url: str, settle: bool = True) -> None:
+    def open(self, url: str) -> None:
         """Loads the page afresh."""
         self.driver.get("about:blank")
         self.driver.get(url)
-        if settle:
-            self.settle()
+        self.settle()
 
     def settle(self) -> None:
         """Waits until nothing is loading, and every chart is drawn."""

@@ -7,7 +7,6 @@ import pwd
 import secrets
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -15,7 +14,7 @@ from typing import Any, Iterator
 
 import psycopg2
 
-from tests.harness.server import until
+from tests.harness.server import free_port, until
 
 
 def program(name: str) -> str:
@@ -26,11 +25,6 @@ def program(name: str) -> str:
     if not found:
         raise RuntimeError("PostgreSQL is missing. Run: scripts/packages.sh install postgresql")
     return str(found)
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """Runs the real binary on loopback and talks to it, for the tests and the studies alike."""
 
+import contextlib
 import csv
 import http.client
 import io
@@ -7,16 +8,19 @@ import json
 import os
 import re
 import signal
+import socket
+import sqlite3
 import ssl
 import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Optional, Sequence
+from typing import Any, Callable, Iterator, Optional, Sequence
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("DLRCE_BINARY", str(ROOT / "build" / "dlrce"))
 ENDED = ("succeeded", "failed", "cancelled")
+LONGEST_JOB_SECONDS = 3600
 
 Json = dict[str, Any]
 
@@ -63,6 +67,20 @@ def until(condition: Callable[[], Any], seconds: float = 120) -> Any:
             raise TimeoutError("the condition never held")
         time.sleep(0.005)
     return result
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+@contextlib.contextmanager
+def reading(data_dir: Path) -> Iterator[sqlite3.Connection]:
+    """SQLite's database at one moment, read without disturbing the server."""
+    address = f"file:{data_dir}/dlrce.db?mode=ro"
+    with contextlib.closing(sqlite3.connect(address, uri=True, timeout=60)) as database:
+        database.execute("BEGIN")
+        yield database
 
 
 @dataclass
@@ -149,6 +167,9 @@ class Server:
     def kill(self) -> None:
         self.process.send_signal(signal.SIGKILL)
         self.process.wait()
+        log = self.log_path.read_text(errors="replace")
+        if "Sanitizer" in log:  # TSan carries on, and would tell only by its exit code
+            raise AssertionError(log[-6000:])
 
     def log(self) -> list[Json]:
         return [json.loads(line) for line in self.log_path.read_text().split("\n")[:-1]]
@@ -195,14 +216,30 @@ class Server:
         reply = self.call("POST", "/v1/datasets" + query, table, {"Content-Type": "text/csv"})
         return dict(reply.expect(201).json)
 
+    def post_job(
+        self, dataset: Json, headers: Optional[dict[str, str]] = None, **settings: Any
+    ) -> Reply:
+        return self.call("POST", "/v1/jobs", {"dataset_id": dataset["id"], **settings}, headers)
+
     def submit(self, dataset: Json, **settings: Any) -> Json:
-        reply = self.call("POST", "/v1/jobs", {"dataset_id": dataset["id"], **settings})
+        return dict(self.post_job(dataset, **settings).expect(202).json)
+
+    def compare(self, dataset: Json, **settings: Any) -> Json:
+        reply = self.call("POST", "/v1/comparisons", {"dataset_id": dataset["id"], **settings})
         return dict(reply.expect(202).json)
 
-    def finish(self, job: Json) -> Json:
-        while job["status"] not in ENDED:
-            job = self.get(f"/v1/jobs/{job['id']}?wait=50")
-        return job
+    def jobs_of(self, comparison: Json) -> list[Json]:
+        return [self.get("/v1/jobs/" + row["job_id"]) for row in comparison["data"]]
+
+    def finish(self, work: Json) -> Json:
+        """Waits for a job or a comparison, and gives it as it ended."""
+        address = f"/v1/{'comparisons' if 'data' in work else 'jobs'}/{work['id']}"
+        deadline = time.monotonic() + LONGEST_JOB_SECONDS
+        while work["status"] not in ENDED:
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"this never ended: {work}")
+            work = self.get(address + "?wait=50")
+        return work
 
     def model_of(self, job: Json) -> str:
         """Waits for the job, and gives its model's address."""
@@ -214,9 +251,15 @@ class Server:
     def train(self, table: bytes, **settings: Any) -> str:
         return self.model_of(self.submit(self.upload(table), **{**roles_of(table), **settings}))
 
+    def cate_csv(self, model: str) -> bytes:
+        return self.call("GET", model + "/cate?format=csv").expect(200).body
+
     def effects(self, model: str) -> list[float]:
-        table = self.call("GET", model + "/cate?format=csv").expect(200).body
-        return [float(line.split(b",")[1]) for line in table.splitlines()[1:]]
+        return [float(line.split(b",")[1]) for line in self.cate_csv(model).splitlines()[1:]]
 
     def checkpoint(self, model: str) -> bytes:
         return self.call("GET", model + "/checkpoint").expect(200).body
+
+    def bits(self, model: str) -> tuple[bytes, bytes]:
+        """What must be the same, however and wherever the job ran."""
+        return self.checkpoint(model), self.cate_csv(model)

@@ -6,6 +6,7 @@ import pytest
 
 from tests.accuracy import real
 from tests.harness import postgres
+from tests.harness.server import reading
 
 ROLES = {
     "treatment": "w",
@@ -49,8 +50,7 @@ def query(server, sql):
     """One value from the server's database, read without disturbing it."""
     if server.database:
         return postgres.rows(server.database, sql)[0][0]
-    address = f"file:{server.data_dir}/dlrce.db?mode=ro"
-    with contextlib.closing(sqlite3.connect(address, uri=True)) as database:
+    with reading(server.data_dir) as database:
         return database.execute(sql).fetchone()[0]
 
 
@@ -72,3 +72,7 @@ def stored_chunks(server):
 
 def events_of(server, job):
     return server.get(f"/v1/jobs/{job['id']}/events?limit=100000")["data"]
+
+
+def table_of(mebibytes):
+    return b"a\n" + (b"x" * 1023 + b"\n") * 1024 * mebibytes

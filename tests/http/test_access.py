@@ -202,7 +202,7 @@ def test_no_cell_reaches_the_log_or_the_metrics_even_through_errors(start, table
     ]
     assert [reply.body for reply in replies if not 400 <= reply.status < 500] == []
     assert any(b"secret" in reply.body for reply in replies)  # errors do quote cells
-    assert b"secret" in server.call("GET", model + "/cate?format=csv").body
+    assert b"secret" in server.cate_csv(model)
     assert b"secret" not in server.call("GET", "/metrics").body
     server.stop()
     assert "secret" not in server.log_path.read_text()

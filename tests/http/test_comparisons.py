@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness.server import ENDED, read_csv, until
+from tests.harness.server import read_csv, until
 from tests.http.common import ENDLESS, QUICK, ROLES, codes, events_of, problem, stored_chunks
 
 
@@ -12,10 +12,7 @@ def ask(server, dataset, methods, headers=None, **fields):
 
 
 def finish(server, reply):
-    comparison = reply.expect(202).json
-    while comparison["status"] not in ENDED:
-        comparison = server.get(reply.headers["Location"] + "?wait=50")
-    return comparison
+    return server.finish(reply.expect(202).json)
 
 
 def test_each_method_says_what_it_is_and_assumes(server):

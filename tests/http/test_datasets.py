@@ -106,7 +106,7 @@ def test_a_stray_word_is_a_warning_and_then_stops_a_job_that_uses_the_column(ser
     lines[7] = b"unknown," + lines[7].split(b",", 1)[1]
     dataset = server.upload(b"\n".join(lines))
     assert (dataset["columns"][0]["type"], codes(dataset)) == ("number", ["not_a_number"])
-    reply = server.call("POST", "/v1/jobs", {"dataset_id": dataset["id"], **ROLES})
+    reply = server.post_job(dataset, **ROLES)
     refusal = problem(reply, 422, "not_a_number")
     assert (refusal["line"], refusal["column"]) == (8, 1) and "unknown" in refusal["detail"]
 
@@ -116,7 +116,7 @@ def test_an_ambiguous_number_needs_the_decimal_mark(server):
     settings = {"treatment": "w", "outcome": "y", **QUICK}
     dataset = server.upload(table)
     assert codes(dataset) == ["ambiguous_number"]
-    reply = server.call("POST", "/v1/jobs", {"dataset_id": dataset["id"], **settings})
+    reply = server.post_job(dataset, **settings)
     problem(reply, 422, "ambiguous_number")
     for mark, effect in (("point", 1), ("comma", 1000)):
         model = server.model_of(server.submit(server.upload(table, "?decimal=" + mark), **settings))

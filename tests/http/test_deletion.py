@@ -1,10 +1,8 @@
-import contextlib
 import random
-import sqlite3
 
 import pytest
 
-from tests.harness.server import until
+from tests.harness.server import reading, until
 from tests.http.common import (
     ENDLESS,
     QUICK,
@@ -109,9 +107,8 @@ def test_rows_that_moved_between_pages_leave_no_copy(start):
 def test_erasure_waits_for_a_long_read_and_covers_refused_uploads(start):
     server = start()
     dataset = server.upload(b"a\nsecret\n")
-    address = f"file:{server.data_dir}/dlrce.db?mode=ro"
-    with contextlib.closing(sqlite3.connect(address, uri=True)) as reader:
-        reader.executescript("BEGIN; SELECT count(*) FROM datasets")
+    with reading(server.data_dir) as reader:
+        reader.execute("SELECT count(*) FROM datasets")
         server.call("DELETE", "/v1/datasets/" + dataset["id"]).expect(204)
         assert server.metrics()["erasure_held_up"] == 1
     server.call("POST", "/v1/datasets", b"a\n" + b"secret\n" * 800_000 + b'"').expect(422)

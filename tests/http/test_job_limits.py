@@ -9,8 +9,7 @@ from tests.http.common import ENDLESS, QUICK, ROLES, plain_build_only, problem, 
 
 
 def post_job(server, dataset, headers=None, **settings):
-    body = {"dataset_id": dataset["id"], **ROLES, **settings}
-    return server.call("POST", "/v1/jobs", body, headers)
+    return server.post_job(dataset, headers, **{**ROLES, **settings})
 
 
 def status_of(server, job):
@@ -34,8 +33,7 @@ def test_a_job_that_runs_too_long_fails_and_frees_its_worker(start, table):
     job = server.finish(server.submit(dataset, **ROLES, **ENDLESS))
     assert (job["status"], job["error"]["code"]) == ("failed", "job_timed_out")
     assert query(server, "SELECT count(*) FROM jobs WHERE snapshot_blob IS NOT NULL") == 0
-    tiny = {"method": "dlrce", "options": {"epochs": 1, "replicates": 0, "width": 2}}
-    server.model_of(server.submit(dataset, **ROLES, **tiny))
+    assert server.finish(server.submit(dataset, **ROLES, **ENDLESS))["error"] == job["error"]
 
 
 def test_jobs_wait_for_memory_in_order_and_one_too_large_is_refused(start, server, dataset, table):

@@ -77,7 +77,7 @@ def test_any_coding_of_the_treatment_gives_the_same_effect(server, table, model,
     rows = [{**row, "w": yes if row["w"] == "1" else no} for row in read_csv(table)]
     dataset = server.upload(as_csv(rows))
     if named:
-        reply = server.call("POST", "/v1/jobs", {"dataset_id": dataset["id"], **ROLES})
+        reply = server.post_job(dataset, **ROLES)
         problem(reply, 422, "ambiguous_coding")
     job = server.submit(dataset, **ROLES, **QUICK, treated_value=named)
     assert job["treated_value"] is not None
@@ -110,9 +110,7 @@ def test_useless_and_dangerous_covariates_are_named(server, table, model):
 
 def test_too_few_rows(server, table):
     dataset = server.upload(b"\n".join(table.splitlines()[:15]))
-    problem(
-        server.call("POST", "/v1/jobs", {"dataset_id": dataset["id"], **ROLES}), 422, "too_few_rows"
-    )
+    problem(server.post_job(dataset, **ROLES), 422, "too_few_rows")
 
 
 def test_a_diverged_fit_is_a_failed_job(server, dataset):

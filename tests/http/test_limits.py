@@ -143,7 +143,7 @@ def test_heavy_requests_wait_their_turn_and_hold_up_no_light_one(start, table):
         with writes_blocked(server):
             waiting = [clients.submit(server.submit, dataset, **ROLES) for _ in range(30)]
             until(lambda: in_use(server, "heavy_requests") == 30, seconds=30)
-            refused = server.call("POST", "/v1/jobs", {"dataset_id": dataset["id"], **ROLES})
+            refused = server.post_job(dataset, **ROLES)
             problem(refused, 503, "too_many_heavy_requests")
             server.get("/readyz")
             server.get(job)

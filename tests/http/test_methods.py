@@ -27,6 +27,18 @@ def awkward():
     return as_csv(rows)
 
 
+def assert_it_travels(other, server, model, awkward):
+    stored = server.effects(model)
+    sent = server.call("POST", model + "/predict", awkward).expect(200)
+    assert [row["cate"] for row in sent.json["data"]] == pytest.approx(stored, abs=4e-5)
+    strange = {**read_csv(awkward)[0], "q1": "new", "c2": "new", "m2": None, "q4": 1e9}
+    server.call("POST", model + "/predict", {"rows": [strange]}).expect(200)
+
+    moved = other.call("POST", "/v1/models", server.checkpoint(model)).expect(201)
+    assert other.call("POST", moved.headers["Location"] + "/predict", awkward).body == sent.body
+    assert moved.json["ate"] == server.get(model)["ate"]
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_stored_sent_and_imported_effects_agree(start, server, awkward, method):
     model = server.train(awkward, method=method)
@@ -34,15 +46,13 @@ def test_stored_sent_and_imported_effects_agree(start, server, awkward, method):
     slack = ate["std_error"] * (1 if method == "causal-forest" else 0.3)  # it corrects its mean
     assert statistics.mean(stored) == pytest.approx(ate["estimate"], abs=slack)
     assert ate["mean_treated"] - ate["mean_untreated"] == pytest.approx(ate["estimate"], abs=1e-4)
-    sent = server.call("POST", model + "/predict", awkward).expect(200)
-    assert [row["cate"] for row in sent.json["data"]] == pytest.approx(stored, abs=4e-5)
-    strange = {**read_csv(awkward)[0], "q1": "new", "c2": "new", "m2": None, "q4": 1e9}
-    server.call("POST", model + "/predict", {"rows": [strange]}).expect(200)
+    assert_it_travels(start(), server, model, awkward)
 
-    other = start()
-    moved = other.call("POST", "/v1/models", server.checkpoint(model)).expect(201)
-    assert other.call("POST", moved.headers["Location"] + "/predict", awkward).body == sent.body
-    assert moved.json["ate"] == server.get(model)["ate"]
+
+@pytest.mark.parametrize("method", ["cevae", "tedvae"])
+def test_an_autoencoders_effects_do_too(start, server, awkward, method):
+    model = server.train(awkward, method=method, options={"epochs": 3, "replicates": 0})
+    assert_it_travels(start(), server, model, awkward)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -52,18 +62,23 @@ def test_a_yes_no_outcome_gives_chances(server, method):
 
 
 @pytest.mark.parametrize("method", ["dlrce-exact", "aipw", "x-learner"])
-def test_a_kill_changes_no_bit_and_a_cancel_stops_the_work(start, method):
+def test_a_kill_changes_no_bit(start, method):
     table = simulate("gaussian", 1500)
-    server = start("--checkpoint-seconds", 0, "--workers", 1, "--cores", 1)
+    server = start("--checkpoint-seconds", 0, "--cores", 1)
     dataset = server.upload(table)
-    first, second, third = (server.submit(dataset, **ROLES, method=method) for _ in range(3))
-    server.call("POST", f"/v1/jobs/{third['id']}/cancel").expect(200)
-    until(lambda: any(event["stage"] for event in events_of(server, second)))
-    server.kill()
-    server.flags = []
-    server.start()
-    assert server.checkpoint(server.model_of(second)) == server.checkpoint(server.model_of(first))
-    assert query(server, "SELECT count(*) FROM models") == 2
+    first = server.submit(dataset, **ROLES, method=method)
+    undisturbed = server.bits(server.model_of(first))
+
+    def killed_midway():
+        """False if the job gets to its end first."""
+        job = server.submit(dataset, **ROLES, method=method)
+        until(lambda: any(event["stage"] for event in events_of(server, job)))
+        server.kill()
+        status = query(server, f"SELECT status FROM jobs WHERE id = '{job['id']}'")
+        server.start()
+        return status == "running" and job
+
+    assert server.bits(server.model_of(until(killed_midway))) == undisturbed
     progress = [event["progress"] for event in events_of(server, first)]
     assert progress == sorted(progress) and len(set(progress)) > 4
 
@@ -138,16 +153,14 @@ def test_without_covariates_the_answer_is_the_raw_difference(server, dataset):
 def test_auto_says_that_it_ignores_another_methods_options(server, dataset):
     job = server.submit(dataset, **ROLES, options={"width": 32, "epochs": 30})
     assert (codes(job), job["options"]) == (["options_ignored"], {})
-    server.model_of(job)
+    assert "options_ignored" in codes(server.get(server.model_of(job) + "/ate"))
     body = {"dataset_id": dataset["id"], **ROLES, "method": "aipw", "options": {"width": 32}}
     problem(server.call("POST", "/v1/jobs", body), 422, "unknown_field")
 
 
 def compare(server, table, **settings):
     """The average effect by each final stage."""
-    body = {"dataset_id": server.upload(table)["id"], "methods": FINAL_STAGES, **settings}
-    rows = server.call("POST", "/v1/comparisons", body).expect(202).json["data"]
-    jobs = [server.get("/v1/jobs/" + row["job_id"]) for row in rows]
+    jobs = server.jobs_of(server.compare(server.upload(table), methods=FINAL_STAGES, **settings))
     return {job["method"]: server.get(server.model_of(job) + "/ate") for job in jobs}
 
 

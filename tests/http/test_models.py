@@ -65,7 +65,7 @@ def test_a_yes_no_outcome_gives_probabilities(server):
 def test_cate_pages_and_streams_the_same_rows(server):
     options = {"width": 4, "epochs": 1, "replicates": 0}
     model = server.train(simulate("measured", 17_000), method="dlrce", options=options)
-    streamed = numeric_rows(server.call("GET", model + "/cate?format=csv").body)
+    streamed = numeric_rows(server.cate_csv(model))
     assert [row["row"] for row in streamed] == list(range(1, 17_001))
     assert all(r["cate"] == pytest.approx(r["y1"] - r["y0"], abs=1e-9) for r in streamed[:100])
     for after, limit in ((0, 1), (8100, 200), (8192, 10), (16_990, 10), (16_995, 50), (17_000, 5)):

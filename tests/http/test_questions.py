@@ -20,8 +20,7 @@ def changed(table, **columns):
 
 
 def validate(server, dataset, **settings):
-    job = {"dataset_id": dataset["id"], **ROLES, "validate_only": True, **settings}
-    return server.call("POST", "/v1/jobs", job)
+    return server.post_job(dataset, validate_only=True, **{**ROLES, **settings})
 
 
 def estimate(server, model):
@@ -63,7 +62,7 @@ def test_ids_are_kept_as_typed_in_every_per_row_result(server, table):
     model = server.model_of(server.submit(dataset, **ROLES, **QUICK, id_column="key"))
     page = server.get(model + "/cate?limit=3&after=1")["data"]
     assert [row["id"] for row in page] == [ids[1], ids[2], ids[4]]
-    stored = read_csv(server.call("GET", model + "/cate?format=csv").body)
+    stored = read_csv(server.cate_csv(model))
     assert [row["id"] for row in stored] == ["007", "7", "'=1+1"] + ids[4:]
     for body in (named, {"dataset_id": dataset["id"]}):
         scored = server.call("POST", model + "/predict", body).expect(200).json["data"]
@@ -114,19 +113,20 @@ def test_dates_are_covariates_unless_day_and_month_cannot_be_told_apart(server, 
 
 
 @pytest.mark.parametrize(
-    "make",
+    "make, code",
     [
-        lambda i, row: 1000 + i,
-        lambda i, row: float(row["y"]) + float(row["c1"]),
-        lambda i, row: float(row["y"]) + i % 3 / 10,
-        lambda i, row: int(row["w"]) * (1 + i % 3),
+        (lambda i, row: 1000 + i, "identifier_as_covariate"),
+        (lambda i, row: float(row["y"]) + float(row["c1"]), "covariate_reveals_outcome"),
+        (lambda i, row: float(row["y"]) + i % 3 / 10, "close_to_outcome"),
+        (lambda i, row: int(row["w"]) * (1 + i % 3), "covariate_reveals_treatment"),
     ],
     ids=["id", "sum", "echo", "dose"],
 )
-def test_a_covariate_that_should_not_be_one_is_named(server, table, make):
+def test_a_covariate_that_should_not_be_one_is_named(server, table, make, code):
     dataset = server.upload(changed(table, suspect=make))
     reply = validate(server, dataset, confounders=["c1", "suspect"]).json
-    assert "suspect" in str(reply.get("detail") or reply["warnings"])
+    complaints = reply.get("warnings", [reply])
+    assert code in [each["code"] for each in complaints if "suspect" in str(each)]
 
 
 def test_too_many_categories_stop_only_the_job_that_uses_them(start, table):

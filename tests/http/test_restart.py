@@ -62,6 +62,7 @@ def test_a_kill_in_each_stage_changes_no_bit(start, table, undisturbed):
     for stage in ("search", "fit", "replicate"):
         until(lambda: steps(server, job, stage))
         server.kill()
+        assert query(server, "SELECT status FROM jobs") == "running"
         server.start()
     model = server.model_of(job)
     assert (server.checkpoint(model), server.effects(model)) == undisturbed

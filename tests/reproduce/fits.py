@@ -10,7 +10,7 @@ from typing import Iterable, Iterator, Optional
 
 import numpy as np
 
-from tests.harness.server import BINARY, ENDED, Json, Server
+from tests.harness.server import BINARY, Json, Server
 from tests.reproduce.tables import table_of
 
 AUTOENCODERS = ("cevae", "tedvae", "dlrce")
@@ -61,11 +61,10 @@ def compare(server: Server, fits: list[Fit], repeat: int) -> Iterator[Json]:
     """The fits share one table. The repeat's number seeds both the table and the jobs."""
     table = table_of(fits[0].table, fits[0].rows, repeat)
     dataset = server.upload(table.text)
-    body = dict(table.question, dataset_id=dataset["id"], seed=repeat)
-    body["methods"] = [fit.request() for fit in fits]
-    comparison = server.call("POST", "/v1/comparisons", body).expect(202).json
-    while comparison["status"] not in ENDED:
-        comparison = server.get(f"/v1/comparisons/{comparison['id']}?wait=50")
+    methods = [fit.request() for fit in fits]
+    comparison = server.finish(
+        server.compare(dataset, **table.question, seed=repeat, methods=methods)
+    )
     for row in comparison["data"]:
         if row["status"] != "succeeded":
             yield {"failure": row["error"]}

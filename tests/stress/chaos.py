@@ -36,10 +36,6 @@ BLOWS = [
 ]
 
 
-def bits_of(server: Server, model: str) -> tuple[bytes, list[float]]:
-    return server.checkpoint(model), server.effects(model)
-
-
 class Chaos:
     def __init__(self, postgres: Postgres, cluster: Cluster, seed: int) -> None:
         self.postgres, self.cluster, self.chance = postgres, cluster, random.Random(seed)
@@ -47,13 +43,13 @@ class Chaos:
         self.workers = [cluster.worker(*LEASE, "--checkpoint-seconds", 0.02) for _ in range(4)]
         self.pauses: dict[Server, threading.Timer] = {}
         self.counts: collections.Counter[str] = collections.Counter()
-        self.refusals: list[str] = []
+        self.refusals = itertools.count()  # which threads may share
 
     def insist(self, turn: int, *request: Any) -> Reply:
         """Tries the replicas in turn. The only failure allowed is that the database is away."""
         while (reply := self.replicas[turn % 2].call(*request)).status == 503:
             assert reply.json["code"] == "database_unavailable", reply.body
-            self.refusals.append(request[0])
+            next(self.refusals)
             turn += 1
             time.sleep(0.1)
         return reply
@@ -135,7 +131,7 @@ def check(cluster: Cluster, api: Server, jobs: list[Json], expected: list[Any]) 
     assert sorted(results) == sorted((job["id"], "succeeded", 1, 1) for job in jobs)
     assert cluster.value("SELECT count(*) FROM models") == len(jobs)
     for number, job in enumerate(jobs):
-        assert bits_of(api, api.model_of(job)) == expected[number % len(SETTINGS)], job
+        assert api.bits(api.model_of(job)) == expected[number % len(SETTINGS)], job
     until(lambda: cluster.stray_blobs() == [])
 
 
@@ -148,7 +144,7 @@ def main() -> None:
     table = simulate("gaussian", 200 if options.small else 1000)
     with tempfile.TemporaryDirectory() as folder, Postgres() as postgres:
         with Server(Path(folder)) as alone:
-            expected = [bits_of(alone, alone.train(table, **settings)) for settings in SETTINGS]
+            expected = [alone.bits(alone.train(table, **settings)) for settings in SETTINGS]
         with Cluster(postgres, Path(folder)) as cluster:
             chaos, began = Chaos(postgres, cluster, options.seed), time.monotonic()
             api = chaos.replicas[0]
@@ -158,9 +154,9 @@ def main() -> None:
             check(cluster, api, jobs, expected)
             again = cluster.value("SELECT count(*) FROM jobs WHERE attempt > 1")
             assert again > 0, "no job was disturbed, so this showed nothing"
-        deadlocks = postgres.log().count("deadlock detected")
-    chaos.counts["requests refused with 503, and repeated"] = len(chaos.refusals)
-    chaos.counts.update({"jobs that were claimed more than once": again, "deadlocks": deadlocks})
+        assert "deadlock detected" not in postgres.log()
+    chaos.counts["requests refused with 503, and repeated"] = next(chaos.refusals)
+    chaos.counts["jobs that were claimed more than once"] = again
     for name, number in chaos.counts.items():
         print(f"{number:7} {name}")
     print(f"{count} jobs in {seconds:.0f} s: each has one result, with the bits that SQLite gives")

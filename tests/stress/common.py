@@ -11,11 +11,11 @@ import subprocess
 import tempfile
 import urllib.parse
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any
 
 from tests.harness import contract, samples
 from tests.harness.cluster import adopted_blobs
-from tests.harness.server import BINARY, ROOT, clean_environment
+from tests.harness.server import BINARY, ROOT, clean_environment, reading
 
 COLLECTIONS = ("datasets", "jobs", "models")
 # What a client sees when the server goes away, or cuts a reply short.
@@ -49,15 +49,6 @@ def model_reads() -> list[str]:
 def without_identity(content: bytes) -> bytes:
     """Without the ids and times that differ between two runs of the same work."""
     return re.sub(rb"_[0-9a-f]{26}|\d{4}-\d\d-\d\dT[\d:.]{12}Z", b"", content)
-
-
-@contextlib.contextmanager
-def reading(data_dir: Path) -> Iterator[sqlite3.Connection]:
-    """The database at one moment, read without disturbing the server."""
-    address = f"file:{data_dir}/dlrce.db?mode=ro"
-    with contextlib.closing(sqlite3.connect(address, uri=True, timeout=60)) as database:
-        database.execute("BEGIN")
-        yield database
 
 
 def content_of(data_dir: Path) -> dict[str, list[bytes]]:

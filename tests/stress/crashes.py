@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, Callable
 
 from tests.harness import samples
-from tests.harness.server import ENDED, Json, Reply, Server, simulate, until
+from tests.harness.server import ENDED, Json, Reply, Server, reading, simulate, until
 from tests.stress import common
 
 WORKING = ["--workers", "2", "--checkpoint-seconds", "0.01"]
@@ -45,10 +45,7 @@ class Ledger:
                 name: server.train(self.files["study"], **job) for name, job in RECIPES.items()
             }
             self.checkpoints = {name: server.checkpoint(model) for name, model in models.items()}
-            self.effects = {
-                name: server.call("GET", model + "/cate?format=csv").expect(200).body
-                for name, model in models.items()
-            }
+            self.effects = {name: server.cate_csv(model) for name, model in models.items()}
         self.acknowledged: set[str] = set()
         self.kept: set[str] = set()
         self.deleted: set[str] = set()
@@ -194,7 +191,7 @@ def kill_migration(folder: Path, ledger: Ledger, seconds: float) -> bool:
 
 
 def attempts_of(server: Server) -> dict[str, int]:
-    with common.reading(server.data_dir) as database:
+    with reading(server.data_dir) as database:
         sql = "SELECT id, attempt FROM jobs WHERE status IN ('queued', 'running')"
         return dict(database.execute(sql).fetchall())
 

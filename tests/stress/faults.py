@@ -106,7 +106,7 @@ class Repeating:
             assert content in (self.before, self.after), "a failure left part of its work"
 
     def check_blobs(self) -> None:
-        """Blobs that could not be discarded are logged, and wait for the next start."""
+        """Blobs that could not be discarded are logged. A restart spares the wait for a retry."""
         data_dir, log = self.server.data_dir, self.server.log_path
         until(lambda: not common.orphan_blobs(data_dir) or "discard_failed" in log.read_text(), 20)
         if common.orphan_blobs(data_dir):
