@@ -69,26 +69,14 @@ static double variance_of(const double covariance[3], double first, double secon
                 0);
 }
 
-/* How much a kind of row counts in the population, on average over its arms. */
-static inline double tilt_of(double propensity, enum dl_estimand estimand) {
-    return (estimand == DL_ATT || estimand == DL_OVERLAP ? propensity : 1) *
-           (estimand == DL_ATC || estimand == DL_OVERLAP ? 1 - propensity : 1);
-}
-
 /* How much this row counts. Going by its arm allows for errors in the propensity. */
 static inline double membership_of(const struct dl_score *score, const struct dl_score_terms *terms,
                                    enum dl_estimand estimand) {
     if (estimand != DL_OVERLAP) {
-        return score->weight * tilt_of(score->arm, estimand);
+        return score->weight * dl_tilt_of(score->arm, estimand);
     }
     double other = dl_chance_of(score, !score->arm);
     return score->weight * other * (terms->is_latent != 0 ? 1 - other : other);
-}
-
-inline double dl_stands_for(const struct dl_score *score, const struct dl_score_terms *terms,
-                            enum dl_estimand estimand) {
-    double chance = dl_own_chance(score, terms);
-    return score->weight * tilt_of(score->arm ? chance : 1 - chance, estimand) / chance;
 }
 
 /* An arm's mean is that of the predictions over the population, plus that of the arm's residuals.
@@ -187,7 +175,7 @@ struct dl_means dl_means_of(const struct dl_scores *scores, struct dl_members me
         bool is_alone = estimand == DL_ATE ? dl_lacks_counterpart(score, terms)
                                            : dl_is_under(score, terms, !arm, DL_UNLIKELY);
         means.unsupported += is_alone && estimand != DL_OVERLAP ? membership : 0;
-        double expected = score->weight * tilt_of(score->propensity, estimand) / sums.members;
+        double expected = score->weight * dl_tilt_of(score->propensity, estimand) / sums.members;
         hazards.scarcity[0] += expected * expected * dl_scarcity(score, scores, 0);
         hazards.scarcity[1] += expected * expected * dl_scarcity(score, scores, 1);
         hazards.residual_variance += membership * score->residual * score->residual;

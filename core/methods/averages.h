@@ -44,9 +44,18 @@ static inline struct dl_estimate dl_means_effect(const struct dl_means *means) {
     return dl_means_combined(means, -1, 1);
 }
 
+/* How much a kind of row counts in the population, on average over its arms. */
+static inline double dl_tilt_of(double propensity, enum dl_estimand estimand) {
+    return (estimand == DL_ATT || estimand == DL_OVERLAP ? propensity : 1) *
+           (estimand == DL_ATC || estimand == DL_OVERLAP ? 1 - propensity : 1);
+}
+
 /* How many rows of the population a row stands for, in its own arm. */
-double dl_stands_for(const struct dl_score *score, const struct dl_score_terms *terms,
-                     enum dl_estimand estimand);
+static inline double dl_stands_for(const struct dl_score *score, const struct dl_score_terms *terms,
+                                   enum dl_estimand estimand) {
+    double chance = dl_own_chance(score, terms);
+    return score->weight * dl_tilt_of(score->arm ? chance : 1 - chance, estimand) / chance;
+}
 
 /* Fills values[scores->count] with each row's score. Their weighted mean is the average effect. */
 void dl_score_values(float *values, const struct dl_scores *scores);

@@ -21,18 +21,19 @@ static enum dl_status predict(struct dl_encoded_effect *effects, const struct dl
     float bounds[BLOCK_ROWS][2];
     float errors[BLOCK_ROWS];
     const struct dl_method *method = model->result.method;
-    if ((method->predict_errors
-             ? method->predict_errors(outcomes[0], errors, model->predictor, features, count, error)
-             : method->predict(outcomes[0], model->predictor, features, count, error)) ||
-        dl_bands_predict(bounds[0], &model->bands, &model->schema, features, outcomes[0],
-                         method->predict_errors ? errors : NULL, count, error)) {
-        return error->status;
-    }
-    for (size_t i = 0; i < count; i++) {
+    enum dl_status status =
+        method->predict_errors
+            ? method->predict_errors(outcomes[0], errors, model->predictor, features, count, error)
+            : method->predict(outcomes[0], model->predictor, features, count, error);
+    status = status
+                 ? status
+                 : dl_bands_predict(bounds[0], &model->bands, &model->schema, features, outcomes[0],
+                                    method->predict_errors ? errors : NULL, count, error);
+    for (size_t i = 0; status == DL_OK && i < count; i++) {
         effects[i] = (struct dl_encoded_effect){
             0, {outcomes[i][0], outcomes[i][1]}, {bounds[i][0], bounds[i][1]}};
     }
-    return DL_OK;
+    return status;
 }
 
 static enum dl_status score_block(struct dl_span rows, void *payload, struct dl_error *error) {

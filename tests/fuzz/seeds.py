@@ -71,8 +71,8 @@ def checkpoints(server: Server) -> Iterator[bytes]:
     for other in server.get("/v1/methods")["data"]:
         if other["name"] not in samples.METHODS:
             options = {o["name"]: SMALL[o["name"]] for o in other["options"] if o["name"] in SMALL}
-            job = {**samples.ROLES, "method": other["name"], "options": options}
-            yield server.checkpoint(server.train(table, **job))
+            model = server.train(table, **samples.ROLES, method=other["name"], options=options)
+            yield server.checkpoint(model)
     design = {"weights": "share", "cluster": "joined", "confounders": ["c1", "region"]}
     yield server.checkpoint(server.train(table, **{**samples.job_of("aipw"), **design}))
     for scenario in ("both-varied", "spend"):  # between them, these bring in every learner
