@@ -34,7 +34,7 @@ FORM = (
     b'--cut\r\nContent-Disposition: form-data; name="file"; filename="t"\r\n\r\n%s\r\n--cut--\r\n'
 )
 # Options that keep a checkpoint small, for whichever methods take them.
-SMALL = {**samples.METHODS["dlrce"], "folds": 2, "trees": 16}
+SMALL = {**samples.METHODS["dlrce"], "folds": 2, "trees": 50}
 STAND_INS = {"simulations": "both", "console": "main.js"}
 HEADERS = [
     "Accept: text/csv",
