@@ -2,6 +2,7 @@
 
 #include "core/math/linear.h"
 #include "core/math/simd.h"
+#include "core/math/sparse_gram.h"
 
 enum { MOST_STEPS = 30, TUNING_ROUNDS = 12 };
 /* In squared standard errors: a step that promises less than this ends the fit. */
@@ -38,10 +39,16 @@ DL_VECTORISED static void scale_rows(double *vectors, const double *factors, siz
 }
 
 /* Adds the rows from `start` to `end`. */
-static enum dl_status add_rows(struct dl_normal_equations *equations, double *slopes,
+static enum dl_status add_rows(struct dl_normal_equations *equations, struct dl_arena *scratch,
                                const struct dl_glm *glm, const struct dl_sample *sample,
                                size_t start, size_t end, struct dl_error *error) {
+    _Static_assert((int)DL_GLM_BLOCK == DL_GRAM_BLOCK, "slopes are multiplied where they lie");
     size_t size = equations->size;
+    double *slopes = dl_arena_array(scratch, size * DL_GLM_BLOCK, sizeof *slopes);
+    struct dl_gram_room *room = dl_gram_room_create(scratch, size);
+    if (scratch->failed) {
+        return dl_fail_memory(error);
+    }
     double *residuals = slopes + glm->count * DL_GLM_BLOCK;
     double deviance = 0;
     for (size_t first = start; first < end; first += DL_GLM_BLOCK) {
@@ -62,7 +69,7 @@ static enum dl_status add_rows(struct dl_normal_equations *equations, double *sl
         if (glm->is_logistic || sample->weight) {
             scale_rows(slopes, roots, size, n);
         }
-        dl_gram_add(equations->gram, slopes, size, n, DL_GLM_BLOCK);
+        dl_sparse_gram_add(equations->gram, slopes, n, room);
     }
     equations->deviance = deviance;
     return DL_OK;
@@ -78,11 +85,9 @@ static enum dl_status add_part(size_t index, void *payload, struct dl_error *err
     struct accumulation *all = payload;
     size_t rows = all->sample->frame.rows;
     struct dl_arena arena = {0};
-    double *slopes = dl_arena_array(&arena, all->parts[index].size * DL_GLM_BLOCK, sizeof *slopes);
     enum dl_status status =
-        slopes ? add_rows(&all->parts[index], slopes, all->glm, all->sample,
-                          dl_part_start(index, rows), dl_part_start(index + 1, rows), error)
-               : dl_fail_memory(error);
+        add_rows(&all->parts[index], &arena, all->glm, all->sample, dl_part_start(index, rows),
+                 dl_part_start(index + 1, rows), error);
     dl_arena_release(&arena);
     return status;
 }

@@ -2,6 +2,7 @@
 #include "core/math/adam.h"
 #include "core/math/blas.h"
 #include "core/math/multiply_avx2.h"
+#include "core/math/sparse_gram.h"
 #include "core/math/vector.h"
 #include "tests/core/support.h"
 
@@ -50,6 +51,49 @@ START_TEST(products_of_any_shape_match_a_plain_loop) {
 }
 END_TEST
 
+/* Each vector is full, with that chance, or else has from no nonzeros to a few too many. */
+static void fill_mixed(double *vectors, struct dl_random *random, size_t size,
+                       size_t percent_full) {
+    for (size_t t = 0; t < size; t++) {
+        size_t percent =
+            dl_random_below(random, 100) < percent_full ? 100 : dl_random_below(random, 14);
+        for (size_t i = 0; i < DL_GRAM_BLOCK; i++) {
+            double value = (double)dl_random_below(random, 19) - 8.5;
+            *vectors++ = dl_random_below(random, 100) < percent ? value : 0;
+        }
+    }
+}
+
+START_TEST(products_of_sparse_and_dense_vectors_match_a_plain_loop) {
+    struct dl_random random = dl_random_seed(3);
+    for (size_t trial = 0; trial < 60; trial++) {
+        size_t size = 1 + dl_random_below(&random, 70);
+        struct dl_arena arena = {0};
+        double *vectors = dl_arena_array(&arena, size * DL_GRAM_BLOCK, sizeof *vectors);
+        double *gram = dl_arena_array(&arena, size * size, sizeof *gram);
+        double *expected = dl_arena_array(&arena, size * size, sizeof *expected);
+        struct dl_gram_room *room = dl_gram_room_create(&arena, size);
+        for (size_t block = 0; block < 3; block++) {
+            size_t count = block == 0 ? DL_GRAM_BLOCK : 1 + dl_random_below(&random, DL_GRAM_BLOCK);
+            fill_mixed(vectors, &random, size, trial % 6 * 20);
+            for (size_t at = 0; at < size * size; at++) {
+                for (size_t i = 0; at % size <= at / size && i < count; i++) {
+                    expected[at] += vectors[at / size * DL_GRAM_BLOCK + i] *
+                                    vectors[at % size * DL_GRAM_BLOCK + i];
+                }
+            }
+            dl_sparse_gram_add(gram, vectors, count, room);
+        }
+        size_t wrong = 0;
+        for (size_t at = 0; at < size * size; at++) {
+            wrong += gram[at] != expected[at]; /* sums of quarters are exact in any order */
+        }
+        ck_assert_msg(wrong == 0, "%zu vectors, in trial %zu", size, trial);
+        dl_arena_release(&arena);
+    }
+}
+END_TEST
+
 START_TEST(activations_match_libm_and_pass_nan_on) {
     enum { COUNT = 2003 };
     float inputs[COUNT] = {NAN, 1e30F, -1e30F};
@@ -86,5 +130,7 @@ START_TEST(adam_finds_a_minimum_and_refuses_a_gradient_that_is_not_finite) {
 }
 END_TEST
 
-SUITE("kernels", products_of_any_shape_match_a_plain_loop, activations_match_libm_and_pass_nan_on,
+SUITE("kernels", products_of_any_shape_match_a_plain_loop,
+      products_of_sparse_and_dense_vectors_match_a_plain_loop,
+      activations_match_libm_and_pass_nan_on,
       adam_finds_a_minimum_and_refuses_a_gradient_that_is_not_finite)
