@@ -65,11 +65,13 @@ struct dl_frame dl_frame_of_rows(struct dl_arena *arena, const float *features, 
     return frame;
 }
 
-static const float *gather(struct dl_arena *arena, const float *values, const uint32_t *picked,
-                           size_t count) {
-    float *copy = values ? dl_arena_array(arena, count, sizeof *copy) : NULL;
+/* For floats and for uint32_t. */
+static const void *gather(struct dl_arena *arena, const void *values, const uint32_t *picked,
+                          size_t count) {
+    enum { SIZE = sizeof(float) };
+    char *copy = values ? dl_arena_array(arena, count, SIZE) : NULL;
     for (size_t i = 0; copy && i < count; i++) {
-        copy[i] = values[picked[i]];
+        memcpy(copy + i * SIZE, (const char *)values + (size_t)picked[i] * SIZE, SIZE);
     }
     return copy;
 }
@@ -90,5 +92,6 @@ struct dl_sample dl_sample_gather(struct dl_arena *arena, const struct dl_sample
     part.frame.arm = gather(arena, sample->frame.arm, picked, count);
     part.target = gather(arena, sample->target, picked, count);
     part.weight = gather(arena, sample->weight, picked, count);
+    part.cluster = gather(arena, sample->cluster, picked, count);
     return part;
 }

@@ -36,7 +36,8 @@ struct dl_sample {
     /* By what share sampling weights raise the variance of a fit, which a choice of terms allows
      * for. */
     double excess_variance;
-    struct dl_cores *cores; /* that a fit to many rows may borrow; may be NULL */
+    const uint32_t *cluster; /* [rows], or NULL if they are independent; only for that choice */
+    struct dl_cores *cores;  /* that a fit to many rows may borrow; may be NULL */
 };
 
 static inline float dl_frame_arm(const struct dl_frame *frame, enum dl_arm arm, size_t row) {

@@ -52,8 +52,14 @@ enum dl_status dl_inputs_create(struct dl_inputs *inputs, struct dl_arena *arena
     struct dl_frame frame =
         dl_frame_of_rows(arena, study->features, rows, study->schema.feature_count,
                          inputs->features, width, host->cores);
-    struct dl_sample sample = {
-        frame, arm, study->weight, true, host->stop, study->excess_variance, host->cores};
+    struct dl_sample sample = {.frame = frame,
+                               .target = arm,
+                               .weight = study->weight,
+                               .is_binary = true,
+                               .stop = host->stop,
+                               .excess_variance = study->excess_variance,
+                               .cluster = study->cluster,
+                               .cores = host->cores};
     inputs->samples[DL_TREATMENT] = sample;
     sample.frame.arm = arm;
     sample.target = study->outcome;

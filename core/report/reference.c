@@ -33,6 +33,7 @@ static enum dl_status choose_rows(struct reference *reference, struct dl_arena *
     float *all = dl_arena_array(arena, scores->count, sizeof *all);
     float *target = dl_arena_array(arena, rows, sizeof *target);
     float *weight = dl_arena_array(arena, rows, sizeof *weight);
+    uint32_t *cluster = dl_arena_array(arena, rows, sizeof *cluster);
     reference->members = dl_arena_array(arena, rows, sizeof(const struct dl_score *));
     reference->study_rows = dl_arena_array(arena, rows, sizeof *reference->study_rows);
     if (arena->failed) {
@@ -47,6 +48,7 @@ static enum dl_status choose_rows(struct reference *reference, struct dl_arena *
         reference->members[i] = score;
         reference->study_rows[i] = score->row;
         target[i] = all[place];
+        cluster[i] = score->cluster;
         /* About the inverse of a score's variance. */
         weight[i] = (float)(score->weight * chance * fmax(1 - chance, 1e-4));
         total += weight[i];
@@ -57,6 +59,7 @@ static enum dl_status choose_rows(struct reference *reference, struct dl_arena *
     reference->sample.frame.rows = rows;
     reference->sample.target = target;
     reference->sample.weight = weight;
+    reference->sample.cluster = reference->study->cluster ? cluster : NULL;
     return DL_OK;
 }
 

@@ -1,5 +1,6 @@
 #include "core/learn/glm/select.h"
 
+#include "core/math/linear.h"
 #include "core/math/statistics.h"
 
 #include <math.h>
@@ -77,6 +78,7 @@ struct pool {
     double *diagonal; /* as it was before any elimination */
     bool *is_chosen;
     size_t chosen_count;
+    double inflation; /* of a useless group's statistic, by weights and clusters */
 };
 
 static struct group *open_group(struct pool *pool, double strictness, bool by_arm) {
@@ -138,17 +140,15 @@ static void offer_candidates(struct pool *pool, const struct dl_frame *frame, co
 
 /* Ranks inputs by what they explain already, or by signs of a curve or of an interaction. */
 static size_t pick_inputs(size_t *inputs, struct dl_arena *arena, const struct dl_glm *glm,
-                          const struct dl_sample *sample) {
+                          const struct dl_sample *sample, const float *residuals) {
     const struct dl_frame *frame = &sample->frame;
     size_t rows = frame->rows;
     double *promise = dl_arena_array(arena, frame->width, sizeof *promise);
-    float *residuals = dl_arena_array(arena, 3 * rows, sizeof *residuals);
+    float *contrasts = dl_arena_array(arena, 2 * rows, sizeof *contrasts);
     if (arena->failed) {
         return 0;
     }
-    float *contrasts = residuals + rows;
     float *squares = contrasts + rows;
-    dl_glm_residuals(residuals, glm, sample);
     for (size_t row = 0; row < rows; row++) {
         contrasts[row] = residuals[row] * dl_frame_arm(frame, DL_AS_OBSERVED, row);
     }
@@ -166,6 +166,41 @@ static size_t pick_inputs(size_t *inputs, struct dl_arena *arena, const struct d
                                2 * fabs(dl_correlation(values, contrasts, rows));
     }
     return dl_top_scores(inputs, MOST_INPUTS, promise, frame->width, 0);
+}
+
+/* By what factor clusters raise the variance of a candidate's pull on the residuals. The centred
+ * square of each input stands in for its candidates. Check arena->failed. */
+static double cluster_inflation(struct dl_arena *arena, const struct dl_sample *sample,
+                                const float *residuals, const size_t *inputs, size_t count) {
+    size_t rows = sample->frame.rows;
+    size_t clusters = 0;
+    for (size_t row = 0; row < rows; row++) {
+        clusters = dl_max(clusters, (size_t)sample->cluster[row] + 1);
+    }
+    double *pulls = dl_arena_array(arena, rows, sizeof *pulls);
+    double *sums = dl_arena_array(arena, clusters, sizeof *sums);
+    double inflation = 0;
+    for (size_t i = 0; !arena->failed && i < count; i++) {
+        const float *values = sample->frame.columns[inputs[i]];
+        double mean_square = 0;
+        for (size_t row = 0; row < rows; row++) {
+            mean_square += (double)values[row] * values[row] / (double)rows;
+        }
+        double mean_pull = 0;
+        for (size_t row = 0; row < rows; row++) {
+            pulls[row] = dl_sample_weight(sample, row) * residuals[row] *
+                         ((double)values[row] * values[row] - mean_square);
+            mean_pull += pulls[row] / (double)rows;
+        }
+        memset(sums, 0, clusters * sizeof *sums);
+        for (size_t row = 0; row < rows; row++) {
+            pulls[row] -= mean_pull;
+            sums[sample->cluster[row]] += pulls[row];
+        }
+        inflation +=
+            dl_dot(sums, sums, clusters) / fmax(dl_dot(pulls, pulls, rows), 1e-30) / (double)count;
+    }
+    return fmax(inflation, 1);
 }
 
 /* Whether a term has anything left, at this value on the diagonal, that chosen ones do not span. */
@@ -222,7 +257,7 @@ static void choose_groups(struct pool *pool, size_t most, const struct dl_sample
     for (;;) {
         double left = fmax((double)sample->frame.rows - (double)pool->chosen_count, 1);
         double dispersion =
-            (1 + sample->excess_variance) *
+            pool->inflation *
             (pool->all.is_logistic ? 1 : fmax(pool->matrix[size * size - 1] / left, 1e-9));
         const struct group *best = NULL;
         double best_margin = 0;
@@ -250,11 +285,17 @@ static void choose_groups(struct pool *pool, size_t most, const struct dl_sample
 
 static enum dl_status select_terms(struct dl_arena *arena, struct dl_glm *glm,
                                    const struct dl_sample *sample, struct dl_error *error) {
-    size_t inputs[MOST_INPUTS];
-    size_t input_count = pick_inputs(inputs, arena, glm, sample);
     struct pool *pool = dl_arena_array(arena, 1, sizeof *pool);
-    if (!pool) {
+    float *residuals = dl_arena_array(arena, sample->frame.rows, sizeof *residuals);
+    if (arena->failed) {
         return dl_fail_memory(error);
+    }
+    dl_glm_residuals(residuals, glm, sample);
+    size_t inputs[MOST_INPUTS];
+    size_t input_count = pick_inputs(inputs, arena, glm, sample, residuals);
+    pool->inflation = 1 + sample->excess_variance;
+    if (sample->cluster) {
+        pool->inflation *= cluster_inflation(arena, sample, residuals, inputs, input_count);
     }
     pool->all = dl_glm_copy(arena, glm, MOST_CANDIDATES);
     offer_candidates(pool, &sample->frame, inputs, input_count);

@@ -148,7 +148,8 @@ enum dl_status exact_outcome_fit(struct exact_outcome *outcome, struct dl_arena 
                            .weight = study->weight,
                            .stop = question->stop,
                            .cores = question->cores,
-                           .excess_variance = study->excess_variance};
+                           .excess_variance = study->excess_variance,
+                           .cluster = study->cluster};
     outcome->sample.frame.rows = study->rows;
     outcome->sparse = exact_base_model(arena, &outcome->sample, adjustments, &study->schema);
     double bend = grows ? log_bend(study) : 0;

@@ -112,6 +112,31 @@ START_TEST(growing_finds_a_curve_a_product_and_a_varying_effect_and_no_other) {
 }
 END_TEST
 
+START_TEST(copies_within_clusters_do_not_pass_noise_off_as_terms) {
+    enum { PEOPLE = 500 };
+    struct dl_arena arena = {0};
+    struct data *data = draw_data(&arena);
+    uint32_t person[ROWS];
+    for (uint32_t row = 0; row < ROWS; row++) {
+        person[row] = row % PEOPLE;
+        data->target[row] = data->values[0][row] * data->values[1][row] + data->noise[row];
+    }
+    data->sample.cluster = person;
+    struct dl_sample copies = dl_sample_gather(&arena, &data->sample, person, ROWS);
+    struct dl_glm clustered = linear_model(&arena, &copies);
+    struct dl_glm naive = linear_model(&arena, &copies);
+    size_t linear_terms = naive.count;
+    expect_ok(dl_glm_grow(NULL, &arena, &clustered, &copies, &last_error));
+    copies.cluster = NULL;
+    expect_ok(dl_glm_grow(NULL, &arena, &naive, &copies, &last_error));
+    size_t found = clustered.count;
+    ck_assert_uint_lt(dl_glm_add(&clustered, (struct dl_term){.input = 0, .partner = 1}), found);
+    ck_assert_uint_le(found, linear_terms + 4);
+    ck_assert_uint_gt(naive.count, linear_terms + 8);
+    dl_arena_release(&arena);
+}
+END_TEST
+
 START_TEST(a_weight_of_two_is_the_row_twice) {
     struct dl_arena arena = {0};
     struct data *data = draw_data(&arena);
@@ -142,4 +167,4 @@ END_TEST
 SUITE("glm", slopes_match_finite_differences_under_each_link_with_hidden_inputs,
       a_two_class_input_is_averaged_over_exactly,
       growing_finds_a_curve_a_product_and_a_varying_effect_and_no_other,
-      a_weight_of_two_is_the_row_twice)
+      copies_within_clusters_do_not_pass_noise_off_as_terms, a_weight_of_two_is_the_row_twice)
