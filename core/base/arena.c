@@ -5,7 +5,14 @@
 
 enum { VECTOR_ALIGNMENT = 64, HUGE_PAGE = 2 << 20 };
 
-/* Each allocation is its own block, so that sanitizers see an overrun of any of them. */
+/* Small arrays share blocks, except under AddressSanitizer, which must see an overrun of any. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__clang__)
+enum { MOST_SHARING_BYTES = 0 };
+#else
+enum { MOST_SHARING_BYTES = 512 };
+#endif
+enum { SHARED_BLOCK_BYTES = 2048 };
+
 struct dl_arena_block {
     struct dl_arena_block *next;
     char bytes[];
@@ -39,9 +46,27 @@ static char *allocate(struct dl_arena *arena, size_t count, size_t item_size, si
     return block->bytes;
 }
 
-void *dl_arena_array(struct dl_arena *arena, size_t count, size_t item_size) {
+static char *allocate_aligned(struct dl_arena *arena, size_t count, size_t item_size) {
     char *bytes = allocate(arena, count, item_size, VECTOR_ALIGNMENT);
     return bytes ? bytes + VECTOR_ALIGNMENT - (uintptr_t)bytes % VECTOR_ALIGNMENT : NULL;
+}
+
+void *dl_arena_array(struct dl_arena *arena, size_t count, size_t item_size) {
+    size_t size = 0;
+    if (__builtin_mul_overflow(count, item_size, &size) || size == 0 || size > MOST_SHARING_BYTES) {
+        return allocate_aligned(arena, count, item_size);
+    }
+    size = dl_groups(size, VECTOR_ALIGNMENT) * VECTOR_ALIGNMENT;
+    if (size > arena->spare_size) {
+        char *block = allocate_aligned(arena, SHARED_BLOCK_BYTES, 1);
+        if (!block) {
+            return NULL;
+        }
+        arena->spare = block;
+        arena->spare_size = SHARED_BLOCK_BYTES;
+    }
+    arena->spare_size -= size;
+    return arena->spare + arena->spare_size;
 }
 
 char *dl_arena_text(struct dl_arena *arena, struct dl_text text) {

@@ -6,6 +6,8 @@
 
 struct dl_arena {
     struct dl_arena_block *blocks;
+    char *spare; /* what small arrays have left of their latest block */
+    size_t spare_size;
     bool failed; /* an allocation returned NULL; lets a run of them be checked once */
 };
 

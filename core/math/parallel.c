@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <string.h>
 
 enum { MAX_HELPERS = 255 };
 
@@ -21,8 +22,8 @@ struct loop {
     pthread_mutex_t lock; /* guards the two fields below */
     size_t failed_index;
     struct dl_error *error;
-    cpu_set_t allowed; /* the processors of the calling thread; none until it first recruits */
-    struct helper helpers[MAX_HELPERS]; /* started and joined by the calling thread alone */
+    cpu_set_t allowed;      /* the processors of the calling thread; none until it first recruits */
+    struct helper *helpers; /* started and joined by the calling thread alone */
 };
 
 /* False when no task is left. */
@@ -124,14 +125,17 @@ static void recruit(struct loop *loop, size_t most) {
 
 enum dl_status dl_parallel_for(struct dl_cores *cores, size_t count, dl_task *task, void *payload,
                                struct dl_error *error) {
+    size_t most = cores && cores->total > 1 ? dl_min((size_t)cores->total - 1, MAX_HELPERS) : 0;
+    struct helper helpers[MAX_HELPERS];
+    memset(helpers, 0, most * sizeof *helpers);
     struct loop loop = {.cores = cores,
                         .count = count,
                         .task = task,
                         .payload = payload,
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .failed_index = SIZE_MAX,
-                        .error = error};
-    size_t most = cores && cores->total > 1 ? dl_min((size_t)cores->total - 1, MAX_HELPERS) : 0;
+                        .error = error,
+                        .helpers = helpers};
     do {
         recruit(&loop, most);
     } while (run_next_task(&loop));

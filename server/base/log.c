@@ -3,7 +3,8 @@
 #include "core/base/json.h"
 #include "core/base/number.h"
 
-#include <stdio.h>
+#include <errno.h>
+#include <unistd.h>
 
 enum { MAX_LINE_BYTES = 8192 };
 static const char TO_THE_SECOND[] = "%Y-%m-%dT%H:%M:%S";
@@ -28,16 +29,22 @@ time_t timestamp_to_unix(const char *text) {
     return text && strptime(text, TO_THE_SECOND, &calendar) ? timegm(&calendar) : 0;
 }
 
+/* One write keeps the lines of several threads apart, up to 4 KiB even in a pipe. Through stdio,
+ * threads would sleep on its lock for as long as another's write takes. */
+static void write_line(const char *line, size_t size) {
+    ssize_t ignored = TEMP_FAILURE_RETRY(write(STDERR_FILENO, line, size));
+    (void)ignored;
+}
+
 void log_event(const char *level, const char *event, json_t *fields) {
     struct timestamp now = timestamp_now();
     json_t *entry = json_pack("{ss ss ss}", "time", now.text, "level", level, "event", event);
     dl_json_merge(&entry, fields);
-    /* One write for each line, so that lines from several threads never mix. */
     char line[MAX_LINE_BYTES];
     size_t size = json_dumpb(entry, line, sizeof line - 1, JSON_COMPACT | JSON_REAL_PRECISION(6));
     if (size > 0 && size < sizeof line) {
         line[size] = '\n';
-        fwrite(line, 1, size + 1, stderr);
+        write_line(line, size + 1);
     }
     json_decref(entry);
 }
@@ -68,7 +75,7 @@ void log_request(const struct logged_request *request) {
     add_number(&line, ",\"ms\":", 1e3 * request->seconds, 6);
     dl_buffer_append_string(&line, "}\n");
     if (line.status == DL_OK) {
-        fwrite(line.bytes, 1, line.size, stderr);
+        write_line(line.bytes, line.size);
     }
     dl_buffer_release(&line);
 }
