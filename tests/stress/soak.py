@@ -43,7 +43,7 @@ class Fixtures:
     def __init__(self, server: Server) -> None:
         self.table = samples.mixed_table(600)
         # Jobs on the small table alone would end faster than the trainers could queue them.
-        self.studies = [self.table, samples.mixed_table(6000)]
+        self.studies = [self.table, samples.mixed_table(15000)]
         self.few_rows = samples.mixed_table(40)
         large = simulate("gaussian", 15000)
         self.files = [self.table] * 8 + [gzip.compress(self.table), large]
