@@ -22,7 +22,9 @@ def run_script(script: str, folder: Path, port: int = 0) -> str:
     port = port or free_port()
     (folder / "build").mkdir()
     os.symlink(BINARY, folder / "build" / "dlrce")
-    script = "trap 'jobs -p | xargs -r kill; wait' EXIT\n" + script.replace("8080", str(port))
+    # With the shell's own kill, since a bare Debian has no other.
+    stop = "trap 'for job in $(jobs -p); do kill $job; done; wait' EXIT\n"
+    script = stop + script.replace("8080", str(port))
     path = f"{folder / 'build'}:{os.environ['PATH']}"
     result = subprocess.run(
         ["bash", "-euo", "pipefail", "-c", script],
