@@ -72,13 +72,13 @@ static struct reply exchange(struct dl_text line, struct dl_text headers, struct
                      (int)headers.size, headers.bytes);
     dl_buffer_append(&request, body.bytes, body.size);
     int client = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    REQUIRE(connect(client, (struct sockaddr *)&address, sizeof address) == 0);
+    /* libFuzzer's timer may interrupt this, and the wait below. */
+    REQUIRE(TEMP_FAILURE_RETRY(connect(client, (struct sockaddr *)&address, sizeof address)) == 0);
     REQUIRE(send(client, request.bytes, request.size, MSG_NOSIGNAL) == (ssize_t)request.size);
     dl_buffer_release(&request);
 
     struct reply reply = {.bytes.limit = MOST_BYTES};
     char block[BLOCK_BYTES];
-    /* libFuzzer's timer interrupts the wait. */
     for (ssize_t size; (size = recv(client, block, sizeof block, 0)) != 0;) {
         if (size < 0 && errno != EINTR) {
             break;
